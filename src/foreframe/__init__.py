@@ -1,0 +1,64 @@
+"""Forecasts for sensor series and for maps over time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from foreframe.errors import InputError
+
+if TYPE_CHECKING:
+    from foreframe import nn
+    from foreframe.api import fit, forecast, load
+    from foreframe.backtesting import Backtest, backtest
+    from foreframe.grids import traffic4cast
+    from foreframe.grids.data import Grid
+    from foreframe.grids.forecast import GridForecast
+    from foreframe.model import Model
+    from foreframe.reading import read
+    from foreframe.series.data import Series
+    from foreframe.series.forecast import SeriesForecast
+
+__version__ = "0.1.0"
+__all__ = [
+    "Backtest",
+    "Grid",
+    "GridForecast",
+    "InputError",
+    "Model",
+    "Series",
+    "SeriesForecast",
+    "backtest",
+    "fit",
+    "forecast",
+    "load",
+    "nn",
+    "read",
+    "traffic4cast",
+]
+
+# Names resolve on first use: importing torch and pandas takes seconds.
+_MODULES = {"nn": "nn", "traffic4cast": "grids.traffic4cast"}
+_HOMES = {
+    "Backtest": "backtesting",
+    "Grid": "grids.data",
+    "GridForecast": "grids.forecast",
+    "Model": "model",
+    "Series": "series.data",
+    "SeriesForecast": "series.forecast",
+    "backtest": "backtesting",
+    "fit": "api",
+    "forecast": "api",
+    "load": "api",
+    "read": "reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"foreframe.{_MODULES[name]}")
+    if name in _HOMES:
+        return getattr(import_module(f"foreframe.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'foreframe' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The `foreframe` command: parse, call the verbs, show."""

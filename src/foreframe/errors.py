@@ -1,0 +1,25 @@
+"""The one error that a user's mistake raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in the data or the options. The message gives the cause and the fix."""
+
+
+def quoted(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message: `"a", "b" and 3 more`."""
+    listed = list(names)
+    shown = ", ".join(f'"{name}"' for name in listed[:most])
+    return shown if len(listed) <= most else f"{shown} and {len(listed) - most} more"
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest ones."""
+    choices = list(known)
+    if not choices:
+        return InputError(f'unknown {what} "{name}"; there are none to choose from')
+    near = get_close_matches(str(name), choices)
+    hint = f"did you mean {quoted(near)}? The" if near else "the"
+    return InputError(f'unknown {what} "{name}"; {hint} choices are {quoted(choices, 30)}')

@@ -1,0 +1,85 @@
+"""What every model implements. `foreframe.Model` wraps it with reading, checks and storage."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from foreframe.training.budget import Budget, History
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Data = TypeVar("Data")
+Origins = TypeVar("Origins")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One request to fit."""
+
+    name: str
+    leads: tuple[int, ...]  # rising; 1 is the step after the last known one
+    settings: Mapping[str, object] = field(default_factory=dict)
+    budget: Budget = field(default_factory=Budget)
+    holidays: str | None = None
+    related: bool = False
+    network: "nn.Module | None" = None
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Finite forecasts in the data's units, before bounds are applied.
+
+    Series: `point` is the median, (cases, leads, targets) float64.
+    Grids: `point` is the mean, (origins, leads, y, x, channel).
+    `quantiles` has one more axis, last, over the levels, and never falls along it.
+    """
+
+    point: np.ndarray
+    quantiles: np.ndarray
+
+
+@dataclass(frozen=True)
+class State:
+    """All that a forecaster needs to be rebuilt: JSON values and named arrays."""
+
+    config: dict[str, Any]
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+class Forecaster(ABC, Generic[Data, Origins]):
+    """A forecasting method for one kind of data."""
+
+    uses: ClassVar[frozenset[str]] = frozenset()
+    """The extra inputs that it can take: past, future, static, holidays, related, network."""
+
+    network: "nn.Module | None" = None
+    history: History = History()
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, data: Data, job: Job) -> Self:
+        """Learn from all of `data`, within `job.budget`."""
+
+    @classmethod
+    def ready(cls, data: Data, job: Job) -> Self | None:
+        """A forecaster for this job that needs no training, if the method has one."""
+        return None
+
+    @abstractmethod
+    def predict(
+        self, data: Data, origins: Origins, leads: tuple[int, ...], levels: tuple[float, ...]
+    ) -> Prediction:
+        """Forecast from each origin, reading no target at or after it and changing no state."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """What the model folder keeps."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, name: str, state: State) -> Self:
+        """The inverse of `state`."""

@@ -1,0 +1,1 @@
+"""Maps over time: the data, its models and its pictures."""

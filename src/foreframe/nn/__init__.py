@@ -1,0 +1,23 @@
+"""The bare networks: tensors in, tensors out."""
+
+from importlib import import_module
+
+from torch import nn
+
+from foreframe.errors import unknown
+
+# Each module has `build(name, settings)`.
+NETWORKS = {
+    "stepwise": "stepwise",
+    "lstm": "stepwise",
+    "swinunet3d": "unet",
+    "swinunet3d-2021": "unet",
+}
+
+
+def build(name: str, **settings: object) -> nn.Module:
+    """A network by name, with random weights, such as `build("swinunet3d", dim=96)`."""
+    if name not in NETWORKS:
+        raise unknown("network", name, NETWORKS)
+    network: nn.Module = import_module(f"foreframe.nn.{NETWORKS[name]}").build(name, settings)
+    return network

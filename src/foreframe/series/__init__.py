@@ -1,0 +1,1 @@
+"""Sensor series: the data, its models and its pictures."""

@@ -1,0 +1,43 @@
+"""A network's weights as named arrays, and back."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from foreframe.errors import InputError
+
+Network = TypeVar("Network", bound=nn.Module)
+
+_PREFIX = "network."
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    """The state of a network, under names that leave room for a model's other arrays."""
+    return {
+        _PREFIX + name: (value.float() if value.dtype == torch.bfloat16 else value).cpu().numpy()
+        for name, value in network.state_dict().items()
+    }
+
+
+def with_weights(build: Callable[[], Network], arrays: Mapping[str, np.ndarray]) -> Network:
+    """Build a network around stored weights, allocating nothing that they do not back.
+
+    It is built on the meta device, so every tensor that it holds must be in its state dict.
+    """
+    with torch.device("meta"):
+        network = build()
+    state = {
+        name.removeprefix(_PREFIX): torch.from_numpy(array)
+        for name, array in arrays.items()
+        if name.startswith(_PREFIX)
+    }
+    state = {name: v.float() if v.dtype == torch.float16 else v for name, v in state.items()}
+    try:
+        network.load_state_dict(state, assign=True)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[1].strip()[:200]
+        raise InputError(f"the weights do not fit the model's configuration: {cause}") from None
+    return network.eval()
