@@ -10,8 +10,8 @@ from foreframe.errors import unknown
 NETWORKS = {
     "stepwise": "stepwise",
     "lstm": "stepwise",
-    "swinunet3d": "unet",
-    "swinunet3d-2021": "unet",
+    "swinunet3d": "swinunet3d",
+    "swinunet3d-2021": "swinunet3d",
 }
 
 

@@ -1,0 +1,135 @@
+"""SwinUNet3D (Bojesomo, Al Marzouqi and Liatsis, 2021), after the paper and after their code."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from foreframe.errors import InputError
+from foreframe.nn.blocks import FeedForward
+from foreframe.nn.patches import PatchEmbedding, PredictionHead
+from foreframe.nn.unet import SwinUNet, UNetConfig, three_axes
+from foreframe.settings import override, require_positive
+
+_PAPER_SHIFT = 2
+
+
+@dataclass(frozen=True)
+class SwinUNet3DConfig(UNetConfig):
+    """The U-Net's sizes, and what goes in and comes out."""
+
+    context: int = 12  # frames in
+    leads: int = 6  # frames out
+    channels: int = 8
+    static_layers: int = 0
+    outputs: tuple[int, ...] | None = None  # the channels to forecast; all if None
+    patch: tuple[int, ...] = (1, 4, 4)
+    depth_axis: Literal["channels", "time"] = "channels"
+    feature_mixing: bool = True
+    source: Literal["paper", "code"] = "paper"  # decides the mixing, the embedding and the sigmoid
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "context", "leads", "channels", "patch")
+        object.__setattr__(self, "patch", three_axes("patch", self.patch, 1))
+        if self.static_layers < 0:
+            raise InputError(f"setting static_layers={self.static_layers} must not be negative")
+        chosen = (0,) if self.outputs is None else self.outputs
+        if not chosen or not all(0 <= channel < self.channels for channel in chosen):
+            raise InputError(
+                f"setting outputs={self.outputs} must be channels from 0 to {self.channels - 1}"
+            )
+
+
+def configure(name: str, settings: Mapping[str, object]) -> SwinUNet3DConfig:
+    """The configuration of `swinunet3d` or `swinunet3d-2021`, with `settings` applied."""
+    if name == "swinunet3d-2021":
+        return override(SwinUNet3DConfig(source="code", mask_padding=False), settings)
+    config = override(SwinUNet3DConfig(), settings)
+    if config.shift is None:
+        return replace(config, shift=tuple(min(half, _PAPER_SHIFT) for half in config.shifts))
+    return config
+
+
+def build(name: str, settings: Mapping[str, object]) -> "SwinUNet3D":
+    """The network, with random weights."""
+    return SwinUNet3D(configure(name, settings))
+
+
+class FeatureMixing(nn.Module):
+    """Mixes all of a cell's frames and channels."""
+
+    def __init__(self, features: int, *, hidden_layer: bool) -> None:
+        super().__init__()
+        self.mix = (FeedForward if hidden_layer else nn.Linear)(features, features)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """(batch, time, y, x, channel) to the same."""
+        mixed: Tensor = self.mix(frames.permute(0, 2, 3, 1, 4).flatten(3))
+        return mixed.unflatten(3, (frames.shape[1], -1)).permute(0, 3, 1, 2, 4)
+
+
+class SwinUNet3D(nn.Module):
+    """Feature mixing, patch embedding, the U-Net and the prediction head."""
+
+    def __init__(self, config: SwinUNet3DConfig) -> None:
+        super().__init__()
+        self.config = config
+        by_time, as_coded = config.depth_axis == "time", config.source == "code"
+        self.mixing = (
+            FeatureMixing(config.context * config.channels, hidden_layer=as_coded)
+            if config.feature_mixing
+            else nn.Identity()
+        )
+        features = (config.channels if by_time else config.context) + config.static_layers
+        self.embedding = PatchEmbedding(features, config.dim, config.patch, norm=as_coded)
+        self.unet = SwinUNet(config)
+        per_cell = len(config.outputs or range(config.channels)) if by_time else config.leads
+        self.head = PredictionHead(config.dim, per_cell, config.patch)
+        # With time as the depth there is a slice for each input frame, not for each lead.
+        self.to_leads = nn.Linear(config.context, config.leads) if by_time else None
+
+    def forward(self, frames: Tensor, static: Tensor | None = None) -> Tensor:
+        """(batch, context, y, x, channels) to (batch, leads, y, x, outputs).
+
+        `static` is (batch, y, x, static_layers); every depth slice is embedded with it.
+        """
+        config = self.config
+        self._check(frames, static)
+        chosen = None if config.outputs is None else list(config.outputs)
+        cells = self.mixing(frames)
+        if self.to_leads is None:
+            cells = cells.transpose(1, 4)
+            if chosen and config.window[0] == config.patch[0] == 1:
+                cells, chosen = cells[:, chosen], None  # the other slices would never be read
+        if static is not None:
+            layers = static[:, None].expand(-1, cells.shape[1], -1, -1, -1)
+            cells = torch.cat([cells, layers.to(cells.dtype)], -1)
+        size = cells.shape[1:4]
+        cells = self.embedding(cells)
+        cells = self.head(self.unet(cells), size).transpose(1, 4)
+        if self.to_leads is not None:
+            cells = self.to_leads(cells).transpose(1, 4)
+        elif chosen:
+            cells = cells[..., chosen]
+        forecast: Tensor = cells.to(frames.dtype).contiguous()
+        return forecast.sigmoid() if config.source == "code" else forecast
+
+    def _check(self, frames: Tensor, static: Tensor | None) -> None:
+        config = self.config
+        if frames.ndim != 5 or (frames.shape[1], frames.shape[4]) != (
+            config.context,
+            config.channels,
+        ):
+            raise InputError(
+                f"the frames are {tuple(frames.shape)}, but this network takes (batch, "
+                f"{config.context}, y, x, {config.channels}); build it with context= and channels="
+            )
+        layers = 0 if static is None else static.shape[-1]
+        if layers != config.static_layers:
+            raise InputError(
+                f"{layers} static layers are given, but this network takes "
+                f"{config.static_layers}; build it with static_layers="
+            )
