@@ -1,0 +1,112 @@
+"""What goes with the frames: static layers on the map, and values for each step."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from foreframe.errors import InputError, unknown
+from foreframe.grids.axes import numeric_maps, role_of
+from foreframe.grids.data import WHOLE
+from foreframe.grids.frames import PlacedFrames, whole
+from foreframe.grids.geometry import difference, geometry_of
+from foreframe.grids.opening import NAMELESS, guarded, open_source
+from foreframe.grids.parts import Part, part_of
+from foreframe.grids.timeline import Timeline
+from foreframe.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The named covariates that a source holds itself."""
+
+    static: dict[str, dict[str, np.ndarray]]  # the (y, x) layers of each variable
+    future: dict[str, np.ndarray]  # (frames,)
+
+
+def layers_in(dataset: xr.Dataset, part: Part, options: ReadOptions) -> Layers:
+    """Read the variables that `static` and `future` name; other names must be files."""
+    layers = Layers({}, {})
+    for kind, names in (("static", options.static), ("future", options.future)):
+        for name in names:
+            if name in dataset.variables and kind == "static":
+                layers.static[name] = _maps(dataset, name, part.shape[1:3])
+            elif name in dataset.variables:
+                layers.future[name] = _steps(dataset.variables[name], name, part.shape[0])
+            elif not Path(name).expanduser().exists():
+                raise unknown(f"{kind} variable or file", name, map(str, dataset.variables))
+    return layers
+
+
+def static_layers(
+    own: Layers, part: Part, geometry: xr.Dataset, options: ReadOptions
+) -> dict[str, np.ndarray]:
+    """Each static layer as (y, x) float32, from the source's own variables and from files."""
+    layers: dict[str, np.ndarray] = {}
+    for name in options.static:
+        layers |= own.static.get(name) or _maps_of_file(
+            Path(name).expanduser(), part.shape[1:3], geometry
+        )
+    return layers
+
+
+def future_values(
+    own: list[Layers], timeline: Timeline, options: ReadOptions
+) -> dict[str, np.ndarray]:
+    """Each per-step covariate on the timeline; one from a table may run past its end."""
+    values = {}
+    for name in options.future:
+        if all(name in layers.future for layers in own):
+            steps = np.concatenate([layers.future[name] for layers in own])[:, None, None, None]
+            values[name] = whole(
+                PlacedFrames(steps, timeline.slots, timeline.order, "mean")
+            ).ravel()
+    return values
+
+
+def _maps(dataset: xr.Dataset, name: str, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+    """The layers of one variable: (y, x), or with one more axis that lists several."""
+    variable = dataset.variables[name]
+    dims = None
+    if variable.ndim == 3 and not any(
+        role_of(dim, dataset.variables.get(dim)) for dim in variable.dims
+    ):
+        dims = "yxc" if variable.shape[:2] == shape else "cyx"
+    alone = dataset.reset_coords([name] if name in dataset.coords else [])
+    part = part_of(None, alone, ReadOptions(variable=name, dims=dims), one_of_many=False)
+    if part.shape[:3] != (1, *shape):
+        raise InputError(
+            f'static layer "{name}" has shape {variable.shape}; it must be one map of {shape} cells'
+        )
+    maps = part.read(alone, (WHOLE, WHOLE, WHOLE))[0].astype(np.float32)
+    prefix = f"{name} " if len(part.channels) > 1 else ""
+    return {prefix + c.name if prefix else name: maps[..., c.index] for c in part.channels}
+
+
+def _maps_of_file(
+    path: Path, shape: tuple[int, ...], geometry: xr.Dataset
+) -> dict[str, np.ndarray]:
+    with open_source(path) as dataset, guarded(path):
+        names = [n for n, v in numeric_maps(dataset).items() if not role_of(n, v.variable)]
+        if not names:
+            raise InputError(f'"{path}" holds no map to use as a static layer')
+        if dataset[names[0]].ndim == 2:
+            part = part_of(path, dataset, ReadOptions(variable=names[0]), one_of_many=False)
+            if part.shape[1:3] == shape and (
+                found := difference(geometry.drop_attrs(), geometry_of(dataset, part))
+            ):
+                raise InputError(
+                    f'"{path}" and the data differ in their {found}; regrid one of them'
+                )
+        layers = {k: v for name in names for k, v in _maps(dataset, name, shape).items()}
+    return {name.replace(NAMELESS, path.stem): layer for name, layer in layers.items()}
+
+
+def _steps(variable: xr.Variable, name: str, frames: int) -> np.ndarray:
+    if variable.size != frames or variable.dtype.kind not in "biuf":
+        raise InputError(
+            f'future variable "{name}" has shape {variable.shape}; it must hold one number for '
+            f"each of the {frames} frames"
+        )
+    return np.ravel(variable.values).astype(float)
