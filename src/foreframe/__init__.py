@@ -7,12 +7,12 @@ from foreframe.errors import InputError
 
 if TYPE_CHECKING:
     from foreframe import nn
-    from foreframe.api import fit, forecast, load
+    from foreframe.api import fit, forecast
     from foreframe.backtesting import Backtest, backtest
     from foreframe.grids import traffic4cast
     from foreframe.grids.data import Grid
     from foreframe.grids.forecast import GridForecast
-    from foreframe.model import Model
+    from foreframe.model import Model, load
     from foreframe.reading import read
     from foreframe.series.data import Series
     from foreframe.series.forecast import SeriesForecast
@@ -47,7 +47,7 @@ _HOMES = {
     "backtest": "backtesting",
     "fit": "api",
     "forecast": "api",
-    "load": "api",
+    "load": "model",
     "read": "reading",
 }
 

@@ -12,8 +12,8 @@ BASELINES = ("last", "mean", "seasonal")
 DEFAULTS = {"series": "stepwise", "grid": "swinunet3d"}
 MODELS = {
     "series": {
-        "stepwise": "series.stepwise:Stepwise",
-        "lstm": "series.stepwise:Stepwise",
+        "stepwise": "series.stepwise.forecaster:Stepwise",
+        "lstm": "series.stepwise.forecaster:Stepwise",
         **dict.fromkeys(BASELINES, "series.baseline:SeriesBaseline"),
     },
     "grid": {

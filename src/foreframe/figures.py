@@ -4,9 +4,8 @@ from io import BytesIO
 
 from matplotlib.figure import Figure
 
-from foreframe.files import PathLike, replacing
+from foreframe.files import PICTURE_SUFFIXES, PathLike, replacing
 
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 INK, FORECAST, TRUTH = "#333333", "#1f6fb4", "#d9730d"
 
 

@@ -10,11 +10,13 @@ from foreframe.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
 
 def check_writable(path: PathLike, suffixes: Collection[str] = ()) -> Path:
     """Refuse an output path that cannot work, before any time is spent on its content."""
     target = Path(path).expanduser()
-    if suffixes and target.suffix.lower() not in suffixes:
+    if suffixes and not target.name.lower().endswith(tuple(suffixes)):
         raise InputError(f'cannot write "{target}"; end its name in {", ".join(suffixes)}')
     if suffixes and target.is_dir():
         raise InputError(f'"{target}" is a folder; give the name of a file')

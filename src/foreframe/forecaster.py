@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,18 @@ from foreframe.training.budget import Budget, History
 if TYPE_CHECKING:
     from torch import nn
 
-Data = TypeVar("Data")
+    from foreframe.clock import Clock
+    from foreframe.figures import Picture
+
+
+class Timed(Protocol):
+    """Data on an even step."""
+
+    @property
+    def clock(self) -> "Clock": ...
+
+
+Data = TypeVar("Data", bound=Timed)
 Origins = TypeVar("Origins")
 
 
@@ -56,6 +67,9 @@ class Forecaster(ABC, Generic[Data, Origins]):
     uses: ClassVar[frozenset[str]] = frozenset()
     """The extra inputs that it can take: past, future, static, holidays, related, network."""
 
+    pictures: tuple[str, ...] = ()
+    """What `picture` can draw."""
+
     network: "nn.Module | None" = None
     history: History = History()
 
@@ -74,6 +88,10 @@ class Forecaster(ABC, Generic[Data, Origins]):
         self, data: Data, origins: Origins, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
         """Forecast from each origin, reading no target at or after it and changing no state."""
+
+    def picture(self, name: str, data: Data | None) -> "Picture":
+        """One of `pictures`, which show the method at work."""
+        raise NotImplementedError
 
     @abstractmethod
     def state(self) -> State:

@@ -1,5 +1,6 @@
 """Many series of unequal length on one even step."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
@@ -33,6 +34,12 @@ class Cases:
 
     def __getitem__(self, chosen: slice | np.ndarray) -> "Cases":
         return Cases(self.series[chosen], self.origins[chosen])
+
+    def batches(self, size: int) -> Iterator[tuple[slice, "Cases"]]:
+        """Consecutive parts of at most `size` cases (and at least one), each with its place."""
+        size = max(size, 1)
+        for start in range(0, len(self), size):
+            yield slice(start, start + size), self[start : start + size]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -30,6 +30,7 @@ class Budget:
     identity: str = ""  # of the data and settings; a checkpoint with another one is refused
     on_progress: Callable[[Progress], None] = lambda progress: None
     on_note: Callable[[str], None] = lambda note: None
+    interrupted: Callable[[], bool] = lambda: False  # true once the run should wrap up
 
     def seconds_left(self) -> float:
         """Until the time limit."""

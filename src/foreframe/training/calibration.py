@@ -26,8 +26,10 @@ def residual_quantiles(residuals: np.ndarray) -> np.ndarray:
             if len(near) >= _FEWEST:
                 # This rule leaves a new error below the quantile with the stated chance.
                 table[lead, target] = np.quantile(near, KNOTS, method="weibull")
+            elif lead:
+                table[lead, target] = table[lead - 1, target] * np.sqrt((lead + 1) / lead)
             else:
-                table[lead, target] = table[lead - 1, target] if lead else normal_scores(KNOTS)
+                table[lead, target] = normal_scores(KNOTS)
     return table
 
 

@@ -107,7 +107,9 @@ class Learner:
                 state.setdefault(int(index), {})[name] = value
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
         groups_now = [group for each in self.optimizers for group in each.param_groups]
-        self.peaks = [(group, peak) for group, (_, peak) in zip(groups_now, self.peaks, strict=True)]
+        self.peaks = [
+            (group, peak) for group, (_, peak) in zip(groups_now, self.peaks, strict=True)
+        ]
 
     def _moved(self, batch: Batch) -> Batch:
         return {name: value.to(self.device, non_blocking=True) for name, value in batch.items()}

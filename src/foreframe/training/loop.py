@@ -58,6 +58,12 @@ class _Run:
             if self._validation_is_due():
                 self._validate()
             self._checkpoint()
+            if self.budget.interrupted():
+                tally.notes.append(
+                    f"interrupted at step {tally.step}; kept the best weights so far"
+                )
+                self.budget.on_note(tally.notes[-1])
+                break
         if tally.losses:
             self._validate()
         self.learner.revert()
@@ -125,7 +131,7 @@ class _Run:
     def _checkpoint(self) -> None:
         path, share, now = self.budget.checkpoint, self._share(), self._elapsed()
         due = share - self.saved_share >= 0.1 or now - self.saved_at >= _CHECKPOINT_SECONDS
-        if path is not None and due and share < 1:
+        if path is not None and (due or self.budget.interrupted()) and share < 1:
             self.tally.seconds, self.saved_at, self.saved_share = now, now, share
             write_checkpoint(path, self.budget.identity, asdict(self.tally), self.learner.tensors())
 

@@ -1,0 +1,5 @@
+"""`python -m foreframe` is the `foreframe` command."""
+
+from foreframe.cli.main import main
+
+main()

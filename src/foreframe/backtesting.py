@@ -1,0 +1,173 @@
+"""The verb `backtest`: how models would have done on the newest part of the data."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from foreframe import metrics
+from foreframe.api import ModelChoice, resolve
+from foreframe.bounds import Bounds, limits_of
+from foreframe.calendar import season
+from foreframe.catalog import BASELINES, forecaster_class
+from foreframe.errors import InputError, unknown
+from foreframe.files import PathLike
+from foreframe.fitting import budget_of, name_for, ready_or_trained, trained
+from foreframe.forecaster import Job
+from foreframe.grids.backtest import GridTrial
+from foreframe.grids.data import Grid
+from foreframe.grids.forecast import GridForecast
+from foreframe.leads import Horizon, Leads, leads_of
+from foreframe.model import Model
+from foreframe.options import ReadArguments, ReadOptions
+from foreframe.reading import read_with
+from foreframe.series.backtest import SeriesTrial
+from foreframe.series.data import Series
+from foreframe.series.forecast import SeriesForecast
+from foreframe.trial import Outcome
+
+if TYPE_CHECKING:
+    from foreframe.figures import Picture
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Backtest:
+    """Scores of each model on the same windows. Lower is better; coverage should be near 0.8."""
+
+    data: Series | Grid
+    leads: tuple[int, ...]
+    windows: int
+    outcomes: dict[str, Outcome[SeriesForecast | GridForecast]]
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"<Backtest: {self.windows} windows of {self.leads[-1]} steps>\n{self.scores}"
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each model."""
+        totals = np.stack([outcome.by_lead.sum(axis=0) for outcome in self.outcomes.values()])
+        return pd.DataFrame(metrics.scores(totals), pd.Index(list(self.outcomes), name="model"))
+
+    @property
+    def by_lead(self) -> pd.DataFrame:
+        """A row for each model and lead."""
+        leads = pd.Index(self.leads, name="lead")
+        return self._table({name: (one.by_lead, leads) for name, one in self.outcomes.items()})
+
+    @property
+    def by_window(self) -> pd.DataFrame:
+        """A row for each model and window, the earliest first."""
+        windows = pd.RangeIndex(1, self.windows + 1, name="window")
+        return self._table({name: (one.by_window, windows) for name, one in self.outcomes.items()})
+
+    @property
+    def by_series(self) -> pd.DataFrame:
+        """A row for each model, series and target; for a grid, each model and channel."""
+        return self._table({name: (one.by_part, one.parts) for name, one in self.outcomes.items()})
+
+    def plot(self, path: PathLike | None = None, model: str | None = None) -> "Picture":
+        """A model's forecast of the last window beside the truth; by default the first model's."""
+        model = model or next(iter(self.outcomes))
+        if model not in self.outcomes:
+            raise unknown("model", model, self.outcomes)
+        forecast = self.outcomes[model].forecast
+        return (forecast if isinstance(forecast, GridForecast) else forecast.newest()).plot(path)
+
+    @staticmethod
+    def _table(groups: dict[str, tuple[np.ndarray, pd.Index]]) -> pd.DataFrame:
+        frames = {
+            k: pd.DataFrame(metrics.scores(sums), index) for k, (sums, index) in groups.items()
+        }
+        return pd.concat(frames, names=["model"])
+
+
+def backtest(
+    data: object,
+    horizon: Horizon = None,
+    models: Sequence[ModelChoice] | ModelChoice = None,
+    *,
+    windows: int | None = None,
+    leads: Leads = None,
+    bounds: Bounds = None,
+    time_limit: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    holidays: str | None = None,
+    related: bool = False,
+    device: str | None = None,
+    **options: Unpack[ReadArguments],
+) -> Backtest:
+    """Score models from rolling origins, always beside a baseline.
+
+    Named models are fitted once, on the data before the first window; as in `forecast`, the
+    bundled one is fitted only when asked. At each origin a model sees all earlier data.
+    """
+    limits = limits_of(bounds)
+    budget_of(time_limit, steps, seed, device)  # to refuse bad limits before any reading
+    listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+    chosen = [(one, resolve(one)) for one in listed or [None]]
+    first = next((one for _, one in chosen if isinstance(one, Model)), None)
+    known = (first.schema.read if first else read_with)(data, ReadOptions.of(options))
+    ahead = leads_of(known, horizon, leads, first.leads if first else ())
+    trial = _plan(known, ahead, windows)
+    entrants = _entrants(known, chosen)
+    methods = {
+        k: forecaster_class(known.kind, v) for k, v in entrants.items() if isinstance(v, str)
+    }
+    learners = [name for name in methods if name not in BASELINES]
+    if (holidays or related) and not learners:
+        raise InputError("holidays and related are for fitting; name a model that is to be fitted")
+
+    training, outcomes, notes = trial.training(related), {}, [*known.notes, *trial.notes]
+    for label, model in entrants.items():
+        if isinstance(model, str):
+            asked = model in learners or (not learners and model in dict(chosen).values())
+            job = Job(model, ahead, budget=budget_of(time_limit, steps, seed, device))
+            if asked:
+                job = replace(job, settings=settings or {}, holidays=holidays, related=related)
+            fits = model in learners and (time_limit or steps or holidays or related)
+            model = trained(training, job) if fits else ready_or_trained(training, job)
+            notes += model.notes if asked else ()
+        elif (seen := model.schema.seen_until) and np.datetime64(seen) >= trial.first_time:
+            notes.append(
+                f"{label} was fitted on data up to {seen[:16]}, which overlaps the windows in "
+                "time; if it saw these series, its scores are too good"
+            )
+        scored = replace(trial, data=model.schema.conform(known))
+        outcomes[label] = scored.run(model.forecaster, label, limits)
+    if not any(outcome.by_lead.any() for outcome in outcomes.values()):
+        raise InputError("the windows hold no readings to score; raise --windows")
+    return Backtest(known, ahead, trial.windows, outcomes, tuple(notes))
+
+
+def _plan(data: Series | Grid, leads: tuple[int, ...], windows: int | None) -> Any:
+    if isinstance(data, Grid):
+        return GridTrial.plan(data, leads, windows)
+    return SeriesTrial.plan(data, leads, windows)
+
+
+def _entrants(
+    data: Series | Grid, chosen: list[tuple[ModelChoice, Model | str | None]]
+) -> dict[str, Model | str]:
+    """Each model under a label of its own, and the baselines if none was asked for."""
+    entrants: dict[str, Model | str] = {}
+    names = [name_for(data, one) for _, one in chosen if not isinstance(one, Model)]
+    if not set(names) & set(BASELINES):
+        steps = len(data) if isinstance(data, Grid) else int(data.lengths.max())
+        cyclic = 1 < season(data.clock.seconds) < steps / 2
+        extra = [name for name in BASELINES if cyclic or name != "seasonal"]
+        chosen, names = chosen + [(name, name) for name in extra], names + extra
+    for given, one in chosen:
+        if not isinstance(one, Model):
+            entrants[name_for(data, one)] = name_for(data, one)
+            continue
+        label = stem = os.fspath(given) if isinstance(given, str | os.PathLike) else one.name
+        while label in entrants or label in names:
+            label = f"{stem} ({len(entrants) + 1})" if label == stem else label + "'"
+        entrants[label] = one
+    return entrants

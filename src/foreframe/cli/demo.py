@@ -1,0 +1,59 @@
+"""The command `demo`: the main job, on simulated data."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import foreframe as ff
+from foreframe.cli.show import show_scores
+from foreframe.errors import InputError
+from foreframe.files import replacing
+
+_MARK = "ABOUT.txt"
+_ABOUT = "Made by `foreframe demo` from simulated data. The next demo writes over these files.\n"
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to leave the files.")] = Path(
+        "foreframe-demo"
+    ),
+    time_limit: Annotated[
+        float, typer.Option(metavar="S", help="Seconds for fitting the city's model.")
+    ] = 25,
+) -> None:
+    """Forecast simulated sensors and a simulated city, and score both."""
+    from foreframe import simulated
+
+    if out.is_dir() and any(out.iterdir()) and not (out / _MARK).exists():
+        raise InputError(f'"{out}" holds other files; choose a new folder with --out')
+    with replacing(out / _MARK) as scratch:
+        scratch.write_text(_ABOUT)
+    with replacing(out / "sensors.csv") as scratch:
+        simulated.sensors().to_csv(scratch, index=False)
+    with replacing(out / "city.nc") as scratch:
+        simulated.city().to_netcdf(scratch, engine="h5netcdf")
+
+    typer.echo("Humidity at 4 simulated sensors, two days ahead")
+    sensors = ff.read(out / "sensors.csv", id="sensor")
+    scored = ff.backtest(sensors, "2d")
+    show_scores(scored)
+    scored.plot(out / "sensors-backtest.png")
+    _keep(ff.forecast(sensors, "2d", bounds=(0, 100)), out / "sensors-forecast.csv")
+
+    typer.echo("\nTrips in a simulated city, three hours ahead")
+    city = ff.read(out / "city.nc")
+    assert isinstance(city, ff.Grid)
+    windows, horizon = 18, 3
+    before = city.until(len(city) - windows * horizon)
+    model = ff.fit(before, horizon, time_limit=time_limit, out=out / "city.model")
+    scored = ff.backtest(city, models=[model], windows=windows)
+    show_scores(scored)
+    scored.plot(out / "city-backtest.png")
+    _keep(model.forecast(city), out / "city-forecast.nc")
+    typer.echo(f"\nThe data, forecasts and pictures are in {out.resolve()}")
+
+
+def _keep(forecast: "ff.SeriesForecast | ff.GridForecast", path: Path) -> None:
+    forecast.save(path)
+    forecast.plot(path.with_suffix(".png"))

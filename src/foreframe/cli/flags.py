@@ -1,0 +1,118 @@
+"""Flags that several commands share, and their parsing."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from foreframe.errors import InputError
+
+Data = Annotated[
+    list[str],
+    Argument(
+        metavar="DATA...", help="A file, folder or glob; - reads a table from standard input."
+    ),
+]
+Horizon = Annotated[str | None, Option(metavar="H", help="Steps ahead, or a duration such as 2d.")]
+Leads = Annotated[str | None, Option(metavar="1,2,6", help="Grids: only these steps ahead.")]
+Bounds = Annotated[
+    str | None,
+    Option(
+        metavar="LOW,HIGH", help="Keep forecasts within these; leave a side empty for no limit."
+    ),
+]
+TimeLimit = Annotated[
+    float | None, Option(metavar="S", help="Seconds that a fit may take.  [default: 60]")
+]
+Steps = Annotated[
+    int | None, Option(metavar="N", help="Fit for this many steps instead; the seed repeats it.")
+]
+Seed = Annotated[int, Option(metavar="N", help="Seed of a fit's random numbers.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A model's setting; repeats.")
+]
+Holidays = Annotated[str | None, Option(metavar="US-MN", help="Use this place's public holidays.")]
+Related = Annotated[bool, Option("--related", help="Let each series draw on the others.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda.  [default: the best]")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a picture, such as plot.png.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+# Option of `read`: its placeholder and help. Those that say "repeats" take several values.
+_READ = {
+    "target": ("NAME", "A column or channel to forecast; repeats.  [default: every reading]"),
+    "time": ("NAME", "The time column; repeats, as for a date and a time."),
+    "id": ("NAME", "The column that tells series apart; repeats."),
+    "past": ("NAME", "A covariate known up to now; repeats."),
+    "future": ("NAME", "A covariate also known ahead; repeats."),
+    "static": ("NAME", "A covariate fixed for each series or cell; repeats."),
+    "missing": ("VALUE", "A code for a missing reading, such as -9999; repeats."),
+    "start_time": ("TIME", "The time of the first row or frame, for data with no times."),
+    "freq": ("STEP", "The step, such as 5min; checked, unless --aggregate is given."),
+    "aggregate": ("HOW", "Resample to --freq by mean, sum or last."),
+    "timezone": ("ZONE", "The zone of the times, such as Europe/Berlin."),
+    "time_format": ("FORMAT", "How times are written, such as %d/%m/%Y."),
+    "variable": ("NAME", "Grids: the array to read from the file."),
+    "dims": ("ORDER", "Grids: the order of the axes, such as tcyx."),
+}
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `read` as flags; it receives those given as `**options`."""
+    signature = inspect.signature(command)
+    own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    flags = []
+    for name, (metavar, text) in _READ.items():
+        kind: Any = list[str] | None if "repeats" in text else str | None
+        flag = Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+        annotation = Annotated[kind, flag]
+        flags.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(**{name: value for name, value in given.items() if value or name not in _READ})
+
+    run.__dict__["__signature__"] = signature.replace(parameters=[*own, *flags])
+    run.__annotations__ = {one.name: one.annotation for one in [*own, *flags]}
+    return run
+
+
+def source_of(data: list[str]) -> str | list[str]:
+    """One name, or the several that a shell made of a glob."""
+    return data[0] if len(data) == 1 else data
+
+
+def listed(text: str | None) -> Any:
+    """`1,2,3` as a list, with None for an empty place; the verbs check the values."""
+    if text is None:
+        return None
+    return [part.strip() or None for part in text.replace(":", ",").split(",")]
+
+
+def settings_of(pairs: list[str] | None) -> dict[str, object]:
+    """`--set KEY=VALUE` flags as a mapping."""
+    settings: dict[str, object] = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f'--set takes KEY=VALUE, such as dim=16; found "{pair}"')
+        settings[key.strip().replace("-", "_")] = value.strip()
+    return settings
+
+
+def check_outputs(data: list[str], *outputs: Path | None) -> None:
+    """Refuse to write over an input or twice to one file."""
+    taken = [Path(name) for name in data]
+    for path in filter(None, outputs):
+        for other in taken:
+            if path.resolve() == other.resolve():
+                raise InputError(
+                    f'"{path}" is already an input or output here; choose another name'
+                )
+        taken.append(path)

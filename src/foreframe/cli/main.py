@@ -1,0 +1,56 @@
+"""The commands, and what happens when one of them fails."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from foreframe import __version__
+from foreframe.cli import demo, inspection, verbs
+from foreframe.errors import InputError
+
+# Plain help keeps start-up short; each command imports what it needs when it runs.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(demo.demo)
+app.command()(inspection.inspect)
+app.command()(verbs.forecast)
+app.command()(verbs.fit)
+app.command()(verbs.backtest)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"foreframe {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Forecasts with honest intervals, for sensor series and for maps over time."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake ends in its message and exit status 2."""
+    log, handler = logging.getLogger("foreframe"), logging.StreamHandler()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="foreframe")
+    except InputError as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(2)
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

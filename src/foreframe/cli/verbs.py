@@ -1,0 +1,201 @@
+"""The commands `forecast`, `fit` and `backtest`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import foreframe as ff
+from foreframe.cli import flags
+from foreframe.cli.flags import check_outputs, listed, reads_data, settings_of, source_of
+from foreframe.cli.show import records, show_json, show_notes, show_scores, tell
+from foreframe.errors import InputError
+from foreframe.files import check_writable
+
+Level = float | None
+
+
+@reads_data
+def forecast(
+    data: flags.Data,
+    horizon: flags.Horizon = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME|FOLDER", help="A model's name, or a folder from fit.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write here instead of printing CSV.")
+    ] = None,
+    plot: flags.Plot = None,
+    leads: flags.Leads = None,
+    quantiles: Annotated[
+        str | None, Option(metavar="0.05,0.95", help="The quantiles.  [default: the deciles]")
+    ] = None,
+    bounds: flags.Bounds = None,
+    above: Annotated[
+        Level, Option(metavar="X", help="Series: add the chance of being above.")
+    ] = None,
+    below: Annotated[
+        Level, Option(metavar="X", help="Series: add the chance of being below.")
+    ] = None,
+    time_limit: flags.TimeLimit = None,
+    steps: flags.Steps = None,
+    seed: flags.Seed = 0,
+    settings: flags.Settings = None,
+    device: flags.Device = None,
+    **options: Any,
+) -> None:
+    """Forecast from the end of the data."""
+    from foreframe.tables.writing import csv_text
+
+    source, levels = source_of(data), {"above": above, "below": below}
+    levels = {side: level for side, level in levels.items() if level is not None}
+    kind = _check_outputs(data, out, plot)
+    if levels and kind is ff.GridForecast:
+        raise InputError("--above and --below are for series; ask a grid for --quantiles")
+    result = ff.forecast(
+        source,
+        horizon,
+        model,
+        leads=listed(leads),
+        quantiles=listed(quantiles),
+        bounds=listed(bounds),
+        settings=settings_of(settings),
+        **_limits(time_limit, steps, seed, device),
+        **options,
+    )
+    show_notes(result.notes)
+    if out is None:
+        sys.stdout.write(csv_text(result.to_pandas(**levels)))
+    else:
+        result.save(out, **levels)
+        tell(f"wrote {out}")
+    if plot is not None:
+        result.plot(plot)
+        tell(f"wrote {plot}")
+
+
+@reads_data
+def fit(
+    data: flags.Data,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to save the model.")],
+    horizon: flags.Horizon = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="The model to fit.")] = None,
+    leads: flags.Leads = None,
+    time_limit: flags.TimeLimit = None,
+    steps: flags.Steps = None,
+    seed: flags.Seed = 0,
+    settings: flags.Settings = None,
+    holidays: flags.Holidays = None,
+    related: flags.Related = False,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    pictures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Draw the loss and the model's other pictures.")
+    ] = None,
+    device: flags.Device = None,
+    **options: Any,
+) -> None:
+    """Train a model on the data and save it."""
+    from foreframe.training.folder import check_destination
+
+    limits = _limits(time_limit, steps, seed, device)
+    check_destination(out)
+    if pictures is not None:
+        check_writable(pictures / "loss.png")
+    known = ff.read(source_of(data), **options)
+    show_notes(known.notes)
+    fitted = ff.fit(
+        known,
+        horizon,
+        model,
+        leads=listed(leads),
+        settings=settings_of(settings),
+        holidays=holidays,
+        related=related,
+        out=out,
+        resume=resume,
+        **limits,
+    )
+    show_notes(note for note in fitted.notes if note not in known.notes)
+    history = fitted.forecaster.history
+    if history.records:
+        last = history.records[-1]
+        tell(
+            f"trained {last.step:,} steps in {last.seconds:.1f} s; kept step {history.best_step:,}"
+        )
+    tell(f"wrote {out}")
+    for name in fitted.pictures if pictures is not None else ():
+        assert pictures is not None
+        fitted.plot(name, known, pictures / f"{name}.png")
+        tell(f"wrote {pictures / name}.png")
+
+
+@reads_data
+def backtest(
+    data: flags.Data,
+    horizon: flags.Horizon = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME|FOLDER", help="A model to score; repeats.")
+    ] = None,
+    windows: Annotated[
+        int | None,
+        Option(metavar="N", help="Origins to score.  [default: the newest fifth, 20 at most]"),
+    ] = None,
+    as_json: flags.Json = False,
+    plot: flags.Plot = None,
+    leads: flags.Leads = None,
+    bounds: flags.Bounds = None,
+    time_limit: flags.TimeLimit = None,
+    steps: flags.Steps = None,
+    seed: flags.Seed = 0,
+    settings: flags.Settings = None,
+    holidays: flags.Holidays = None,
+    related: flags.Related = False,
+    device: flags.Device = None,
+    **options: Any,
+) -> None:
+    """Score models on the newest data, beside baselines."""
+    _check_outputs(data, None, plot)
+    result = ff.backtest(
+        source_of(data),
+        horizon,
+        model,
+        windows=windows,
+        leads=listed(leads),
+        bounds=listed(bounds),
+        settings=settings_of(settings),
+        holidays=holidays,
+        related=related,
+        **_limits(time_limit, steps, seed, device),
+        **options,
+    )
+    show_notes(result.notes)
+    if as_json:
+        tables = {"scores": records(result.scores), "by_lead": records(result.by_lead)}
+        facts = {"horizon": result.leads[-1], "windows": result.windows, "notes": result.notes}
+        show_json(facts | tables)
+    else:
+        show_scores(result)
+    if plot is not None:
+        result.plot(plot)
+        tell(f"wrote {plot}")
+
+
+def _limits(
+    time_limit: float | None, steps: int | None, seed: int, device: str | None
+) -> dict[str, Any]:
+    if time_limit is not None and steps is not None:
+        raise InputError("give --time-limit or --steps, not both")
+    return {"time_limit": time_limit, "steps": steps, "seed": seed, "device": device}
+
+
+def _check_outputs(data: list[str], out: Path | None, plot: Path | None) -> type:
+    """Refuse outputs that cannot be written before the work starts; return the forecast's type."""
+    from foreframe.grids.sources import is_grid
+
+    kind = ff.GridForecast if is_grid(source_of(data)) else ff.SeriesForecast
+    check_outputs(data, out, plot)
+    for path, suffixes in ((out, kind.SUFFIXES), (plot, kind.PLOT_SUFFIXES)):
+        if path is not None:
+            check_writable(path, suffixes)
+    return kind

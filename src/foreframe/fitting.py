@@ -1,0 +1,98 @@
+"""From data and a job to a `Model`: by training, or at once where the method needs none."""
+
+import json
+import logging
+import math
+from dataclasses import replace
+from hashlib import sha256
+from numbers import Integral, Real
+from pathlib import Path
+
+from foreframe.catalog import BASELINES, DEFAULTS, forecaster_class
+from foreframe.errors import InputError, quoted
+from foreframe.forecaster import Job
+from foreframe.grids.data import Grid
+from foreframe.guards import deferred_signals, sole_writer
+from foreframe.model import Model
+from foreframe.progress import progress_bar
+from foreframe.schema import Schema, digest, roles_in
+from foreframe.series.data import Series
+from foreframe.training.budget import Budget
+
+log = logging.getLogger("foreframe")
+
+
+def budget_of(time_limit: float | None, steps: int | None, seed: int, device: str | None) -> Budget:
+    """A caller's limits, checked. The clock starts now."""
+    seconds = Budget.seconds if time_limit is None else time_limit
+    if not isinstance(seconds, Real) or not 0 < seconds < math.inf:
+        raise InputError(f"the time limit is {time_limit}; give seconds above zero")
+    if steps is not None and (not isinstance(steps, Integral) or steps < 1):
+        raise InputError(f"steps is {steps}; give a whole number, 1 or more")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError(f"the seed is {seed}; give a whole number, 0 or more")
+    return Budget(float(seconds), steps and int(steps), int(seed), device, on_note=log.info)
+
+
+def name_for(data: Series | Grid, model: object) -> str:
+    """The model that the caller named, or the default for this kind of data."""
+    if model is not None and not isinstance(model, str):
+        raise InputError(f"model is a {type(model).__name__}; give a name, or pass it as network=")
+    return model or DEFAULTS[data.kind]
+
+
+def ready_or_trained(data: Series | Grid, job: Job) -> Model:
+    """The method as it comes, if it can forecast untrained; otherwise fitted on `data`."""
+    forecaster = forecaster_class(data.kind, job.name).ready(data, job)
+    if forecaster is None:
+        return trained(data, job)
+    schema = Schema.of(data, frozenset(), learned=False)
+    return Model(
+        job.name, forecaster, schema, job.leads, _unused(data, schema, f"unfitted {job.name}")
+    )
+
+
+def trained(data: Series | Grid, job: Job) -> Model:
+    """Fit the method, with a progress bar."""
+    method = forecaster_class(data.kind, job.name)
+    extras = {"holidays": job.holidays, "related": job.related, "network": job.network is not None}
+    if refused := [extra for extra, given in extras.items() if given and extra not in method.uses]:
+        raise InputError(f"{job.name} cannot use {quoted(refused)}; leave it out or change model")
+    if job.name not in BASELINES:
+        limit = f"{job.budget.steps} steps" if job.budget.steps else f"{job.budget.seconds:g} s"
+        log.info("fitting %s for up to %s", job.name, limit)
+    with progress_bar(job.name) as show:
+        forecaster = method.fit(data, replace(job, budget=replace(job.budget, on_progress=show)))
+    schema = Schema.of(data, method.uses, learned=forecaster.network is not None)
+    return Model(job.name, forecaster, schema, job.leads, _unused(data, schema, job.name))
+
+
+def trained_into(folder: Path, data: Series | Grid, job: Job, resume: bool) -> Model:
+    """Fit and save, with checkpoints beside the folder. A signal saves the best weights so far."""
+    checkpoint = folder.with_name(f".{folder.name}.checkpoint")
+    with deferred_signals() as interrupted, sole_writer(folder):
+        budget = replace(
+            job.budget,
+            checkpoint=checkpoint,
+            resume=resume,
+            identity=_identity(data, job),
+            interrupted=interrupted,
+        )
+        model = trained(data, replace(job, budget=budget))
+        model.save(folder)
+        if interrupted():
+            log.info('saved "%s"; add --resume to go on', folder)
+        else:
+            checkpoint.unlink(missing_ok=True)
+    return model
+
+
+def _unused(data: Series | Grid, schema: Schema, who: str) -> tuple[str, ...]:
+    names = [name for name in roles_in(data) if name not in schema.covariates]
+    return (f"{who} does not use {quoted(names)}",) if names else ()
+
+
+def _identity(data: Series | Grid, job: Job) -> str:
+    budget, settings = job.budget, {name: str(value) for name, value in job.settings.items()}
+    facts = [job.name, job.leads, settings, job.holidays, job.related, budget.seed, budget.steps]
+    return sha256(json.dumps([*facts, digest(data)], sort_keys=True).encode()).hexdigest()

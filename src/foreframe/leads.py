@@ -1,0 +1,38 @@
+"""From a caller's horizon or leads to the steps ahead that are forecast."""
+
+from collections.abc import Sequence
+
+from foreframe.errors import InputError
+from foreframe.grids.data import Grid
+from foreframe.series.data import Series
+
+MOST_STEPS = 10_000
+
+Horizon = int | str | None
+Leads = Sequence[int | str] | None
+
+
+def leads_of(
+    data: Series | Grid, horizon: Horizon, leads: Leads, default: tuple[int, ...] = ()
+) -> tuple[int, ...]:
+    """Rising counts of steps; lead 1 is the step after the last known one."""
+    if leads is not None:
+        if isinstance(data, Series):
+            raise InputError("leads are for grids; give series a horizon")
+        if (not isinstance(leads, Sequence) and not hasattr(leads, "shape")) or not len(leads):
+            raise InputError(f"leads are {leads}; list steps ahead, such as 1,2,3,6")
+        steps: Sequence[int] = sorted({data.clock.steps_in(lead) for lead in leads})
+        if horizon is not None and data.clock.steps_in(horizon) != steps[-1]:
+            raise InputError(f"the horizon is {horizon} but the last lead is {steps[-1]}; give one")
+    elif horizon is not None:
+        steps = range(1, data.clock.steps_in(horizon) + 1)
+    elif default:
+        steps = default
+    else:
+        raise InputError("say how far ahead to forecast, such as --horizon 24 or --horizon 2d")
+    if steps[-1] > MOST_STEPS:
+        raise InputError(
+            f"a horizon of {steps[-1]:,} steps is past the limit of {MOST_STEPS:,}; "
+            "shorten it, or take a longer step with --freq and --aggregate"
+        )
+    return tuple(steps)

@@ -1,0 +1,130 @@
+"""`Model`: a forecaster together with what it knows of its data."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pandas as pd
+
+from foreframe import __version__
+from foreframe.bounds import Bounds, limits_of
+from foreframe.catalog import forecaster_class
+from foreframe.errors import unknown
+from foreframe.files import PathLike
+from foreframe.forecaster import Forecaster, State
+from foreframe.grids.data import Grid
+from foreframe.grids.forecast import GridForecast
+from foreframe.grids.forecasting import forecast_grid
+from foreframe.leads import Horizon, Leads, leads_of
+from foreframe.options import ReadArguments, ReadOptions
+from foreframe.quantiles import levels_of
+from foreframe.schema import Schema
+from foreframe.series.covariates import require_future
+from foreframe.series.forecast import SeriesForecast
+from foreframe.series.forecasting import forecast_series
+from foreframe.training.budget import History, Record
+from foreframe.training.folder import damaged, read_folder, write_folder
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from foreframe.figures import Picture
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """What `fit` and `load` give."""
+
+    name: str
+    forecaster: Forecaster[Any, Any]
+    schema: Schema
+    leads: tuple[int, ...]  # that it was fitted for, and forecasts unless told otherwise
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model {self.name}: {self.horizon} steps of {self.schema.freq or 'no stated length'} "
+            f"ahead, for {', '.join(self.schema.targets)}>"
+        )
+
+    @property
+    def horizon(self) -> int:
+        """The last lead that it was fitted for."""
+        return self.leads[-1]
+
+    @property
+    def network(self) -> "nn.Module | None":
+        """The bare network; a baseline has none."""
+        return self.forecaster.network
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The training and validation loss at each validation."""
+        columns = list(Record.__dataclass_fields__)
+        return pd.DataFrame(map(asdict, self.forecaster.history.records), columns=columns)
+
+    def forecast(
+        self,
+        data: object,
+        horizon: Horizon = None,
+        *,
+        leads: Leads = None,
+        quantiles: Iterable[float] | None = None,
+        bounds: Bounds = None,
+        **options: Unpack[ReadArguments],
+    ) -> SeriesForecast | GridForecast:
+        """Forecast from the end of each series, or of the grid."""
+        levels, limits = levels_of(quantiles), limits_of(bounds)
+        known = self.schema.read(data, ReadOptions.of(options))
+        steps = leads_of(known, horizon, leads, self.leads)
+        forecaster, name = self.forecaster, self.name
+        if isinstance(known, Grid):
+            return forecast_grid(forecaster, name, known, len(known), steps, levels, limits)
+        ahead = [name for name, role in self.schema.covariates.items() if role == "future"]
+        require_future(known, ahead, len(steps))
+        return forecast_series(forecaster, name, known, known.ends(), steps, levels, limits)
+
+    @property
+    def pictures(self) -> tuple[str, ...]:
+        """What `plot` can draw for this model."""
+        return ("loss",) * bool(self.forecaster.history.records) + self.forecaster.pictures
+
+    def plot(
+        self, picture: str = "loss", data: object = None, path: PathLike | None = None
+    ) -> "Picture":
+        """Draw the `loss`; for step models also `schedule`, and on data `window` or `attention`."""
+        from foreframe.loss_plot import plot_loss
+
+        if picture not in self.pictures:
+            raise unknown(f"picture of this {self.name} model", picture, self.pictures)
+        if picture == "loss":
+            return plot_loss(self.forecaster.history).saved(path)
+        known = None if data is None else self.schema.read(data, ReadOptions())
+        return self.forecaster.picture(picture, known).saved(path)
+
+    def save(self, path: PathLike) -> None:
+        """Write a model folder. It replaces an earlier model there, and nothing else."""
+        state = self.forecaster.state()
+        facts = {
+            "written_by": f"foreframe {__version__}",
+            "name": self.name,
+            "leads": self.leads,
+            "schema": asdict(self.schema),
+            "config": state.config,
+            "history": asdict(self.forecaster.history),
+        }
+        write_folder(path, facts, state.arrays)
+
+
+def load(path: PathLike) -> Model:
+    """Open a model folder. It holds only JSON and arrays, so no code in it can run."""
+    facts, arrays = read_folder(path)
+    try:
+        name, schema, history = facts["name"], Schema(**facts["schema"]), facts["history"]
+        state = State(facts["config"], arrays)
+        forecaster = forecaster_class(schema.kind, name).restore(name, state)
+        records = tuple(Record(**record) for record in history["records"])
+        forecaster.history = History(records, history["best_step"], tuple(history["notes"]))
+        return Model(name, forecaster, schema, tuple(facts["leads"]))
+    except (KeyError, TypeError) as error:
+        raise damaged(path, f"its description is incomplete ({error})") from error

@@ -1,0 +1,36 @@
+"""`read`: any source, as `Series` or `Grid`."""
+
+from typing import Unpack
+
+from foreframe.errors import InputError, quoted
+from foreframe.grids.data import Grid
+from foreframe.grids.sources import is_grid
+from foreframe.options import ReadArguments, ReadOptions
+from foreframe.series.data import Series
+
+
+def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
+    """Read a path, a glob, a data frame, an array or an xarray object.
+
+    Tables become `Series`; arrays of three or more axes and array files become a `Grid`.
+    docs/input-files.md and docs/maps.md describe the options.
+    """
+    return read_with(source, ReadOptions.of(options))
+
+
+def read_with(source: object, options: ReadOptions) -> Series | Grid:
+    """`read`, for options that are already normalised."""
+    if isinstance(source, Series | Grid):
+        clashing = [k for k, v in options.given().items() if getattr(source.options, k) != v]
+        if clashing:
+            raise InputError(
+                f"this data is already read; pass {quoted(clashing)} to read() instead"
+            )
+        return source
+    if is_grid(source):
+        from foreframe.grids.reading import read_grid
+
+        return read_grid(source, options)
+    from foreframe.series.reading import read_series
+
+    return read_series(source, options)

@@ -1,0 +1,135 @@
+"""What a model remembers of its data, to read later files alike and to refuse other ones."""
+
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from foreframe.clock import Clock
+from foreframe.errors import InputError, quoted
+from foreframe.grids.data import Grid
+from foreframe.options import ReadOptions
+from foreframe.reading import read_with
+from foreframe.series.data import Series
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The kind, step and columns of the data that a model was fitted on."""
+
+    kind: str
+    freq: str | None
+    targets: list[str]
+    covariates: dict[str, str]  # name to role
+    options: dict[str, Any]  # of `read`
+    opening: str = ""  # a digest of the first readings: the remembered start time is theirs alone
+    seen_until: str | None = None  # the newest time that the model learned from
+
+    @classmethod
+    def of(cls, data: Series | Grid, roles: frozenset[str], learned: bool) -> "Schema":
+        """Describe `data`, with its covariates in these roles."""
+        options = data.options.given()
+        covariates = {name: role for name, role in roles_in(data).items() if role in roles}
+        for role in {"past", "future", "static"} - roles:
+            options.pop(role, None)
+        seen = str(_last_time(data)) if learned and data.clock.freq else None
+        opening = _opening(data) if "start_time" in options else ""
+        return cls(data.kind, data.clock.freq, [*data.targets], covariates, options, opening, seen)
+
+    def read(self, source: object, given: ReadOptions) -> Series | Grid:
+        """Read `source` as the model's own data was read, unless `given` says otherwise."""
+        if isinstance(source, Series | Grid):
+            return self.conform(read_with(source, given))
+        remembered = {"freq": self.freq, **self.options}
+        remembered = {k: v for k, v in remembered.items() if v and k not in given.given()}
+        try:
+            data = read_with(source, ReadOptions.of(remembered | given.given()))
+        except InputError as error:
+            flags = ", ".join(
+                f"{name} {quoted([value] if isinstance(value, str) else value)}"
+                for name, value in remembered.items()
+            )
+            raise InputError(
+                f"{error}\nThe model was fitted with {flags}." if flags else str(error)
+            ) from error
+        data = self.conform(data)
+        if "start_time" in remembered and _opening(data) != self.opening:
+            raise InputError(
+                "this data has no times, and does not begin like the data that the model was "
+                f"fitted on, which began at {remembered['start_time']}; pass its --start-time"
+            )
+        return data
+
+    def conform(self, data: Series | Grid) -> Series | Grid:
+        """The data with the model's targets in the model's order, or an error naming the misfit."""
+        if data.kind != self.kind:
+            raise InputError(f"the model forecasts {self.kind} data, and this is {data.kind} data")
+        if not np.array_equal(data.clock.seconds, Clock(self.freq).seconds, equal_nan=True):
+            ours, theirs = (f'"{f}"' if f else "none" for f in (self.freq, data.clock.freq))
+            raise InputError(
+                f"the model's time step is {ours} and the data's is {theirs}; read the data with "
+                "--freq and --aggregate or --start-time, or fit a model on it"
+            )
+        present = roles_in(data)
+        for name, role in self.covariates.items():
+            if present.get(name) != role:
+                raise InputError(f'the model needs "{name}"; add it, and read it with --{role}')
+        return self._channels(data) if isinstance(data, Grid) else self._columns(data)
+
+    def _channels(self, data: Grid) -> Grid:
+        if len(data.targets) != len(self.targets):
+            raise InputError(
+                f"the model takes {len(self.targets)} channel(s) and the data has "
+                f"{len(data.targets)}; check --dims and --target, or fit a model on it"
+            )
+        if [*data.targets] != self.targets and set(data.targets) & set(self.targets):
+            raise InputError(
+                f"the model's channels are {quoted(self.targets)} and the data's are "
+                f"{quoted(data.targets)}; give the model's, in order, with --target"
+            )
+        return replace(data, targets=tuple(self.targets))
+
+    def _columns(self, data: Series) -> Series:
+        if [*data.targets] == self.targets:
+            return data
+        places = {name: place for place, name in enumerate(data.targets)}
+        if missing := [name for name in self.targets if name not in places]:
+            raise InputError(
+                f"the model forecasts {quoted(missing)}, which the data lacks; "
+                f"it has {quoted(data.targets)}"
+            )
+        values = data.values[:, [places[name] for name in self.targets]]
+        return replace(data, values=np.ascontiguousarray(values), targets=tuple(self.targets))
+
+
+def roles_in(data: Series | Grid) -> dict[str, str]:
+    """Each covariate of the data, with its role."""
+    if isinstance(data, Series):
+        return {covariate.name: covariate.role for covariate in data.covariates}
+    return dict.fromkeys(data.static_names, "static") | dict.fromkeys(data.future, "future")
+
+
+def digest(data: Series | Grid) -> str:
+    """Tells one data set from another. Of frames on disk it reads a sample."""
+    if isinstance(data, Series):
+        arrays = [data.values, data.lengths, data.starts, *(one.values for one in data.covariates)]
+    elif isinstance(data.frames, np.ndarray):
+        arrays = [data.times, data.frames[: len(data)], *data.future.values()]
+    else:
+        sample = np.linspace(1, len(data), 16).astype(int)
+        arrays = [data.times, *(data.window(origin, [-1]) for origin in sample)]
+    hashed = sha256(repr((data.clock, data.targets, roles_in(data))).encode())
+    for array in arrays:
+        hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return hashed.hexdigest()
+
+
+def _opening(data: Series | Grid) -> str:
+    first = data.values[:2] if isinstance(data, Series) else data.window(1, [-1, 0])
+    return sha256(np.nan_to_num(first.astype(np.float64)).tobytes()).hexdigest()[:16]
+
+
+def _last_time(data: Series | Grid) -> np.datetime64:
+    times = data.times(data.ends(), -1, 0) if isinstance(data, Series) else data.times
+    return np.datetime64(times.max())

@@ -1,0 +1,90 @@
+"""Rolling origins on series: where they fall, what is known before them, how a model did."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreframe import metrics
+from foreframe.calendar import season
+from foreframe.forecaster import Forecaster
+from foreframe.quantiles import DECILES
+from foreframe.series.data import Cases, Series
+from foreframe.series.forecast import SeriesForecast
+from foreframe.series.forecasting import forecast_series
+from foreframe.trial import Outcome, count_windows
+
+
+@dataclass(frozen=True)
+class SeriesTrial:
+    """The last windows of each series, back to back."""
+
+    data: Series
+    leads: tuple[int, ...]
+    windows: int
+    cases: Cases
+    window: np.ndarray  # (cases,) 0 for the earliest
+    notes: tuple[str, ...]
+
+    @classmethod
+    def plan(cls, data: Series, leads: tuple[int, ...], windows: int | None) -> "SeriesTrial":
+        """Each window needs at least a horizon of history before it."""
+        horizon = leads[-1]
+        possible = (int(data.lengths.max()) - max(horizon, 2)) // horizon
+        windows = count_windows(windows, possible, int(np.median(data.lengths)), horizon)
+        origins = data.lengths[:, None] - horizon * np.arange(windows, 0, -1)
+        usable = origins >= max(horizon, 2)
+        series, window = np.nonzero(usable)
+        short = int((~usable.all(axis=1)).sum())
+        note = f"{short:,} series too short for all {windows} windows: scored on those that fit"
+        return cls(
+            data, leads, windows, Cases(series, origins[usable]), window, (note,) * bool(short)
+        )
+
+    @property
+    def first_time(self) -> np.ndarray:
+        """The time of the earliest step that is scored."""
+        return np.asarray(self.data.times(self.cases, 0, 1).min())
+
+    def training(self, related: bool) -> Series:
+        """Each series before its first window; related series, before anyone's first window."""
+        data, lengths = self.data, self.data.lengths.copy()
+        np.minimum.at(lengths, self.cases.series, self.cases.origins)
+        if related:
+            times = data.times(Cases(np.arange(len(data)), 0 * lengths), 0, int(lengths.max()))
+            lengths = np.minimum(lengths, (times < self.first_time).sum(axis=1))
+        return data.until(lengths)
+
+    def run(
+        self, forecaster: Forecaster[Series, Cases], name: str, limits: tuple[float, float] | None
+    ) -> Outcome[SeriesForecast]:
+        """Forecast every case in one call, and add up the errors."""
+        data, cases = self.data, self.cases
+        forecast = forecast_series(forecaster, name, data, cases, self.leads, DECILES, limits)
+        deciles, truth = forecast.at(DECILES), data.truth(cases, len(self.leads))
+        median = deciles[..., DECILES.index(0.5)]
+        terms = metrics.terms(truth, median, deciles, seasonal_error(data, cases)[:, None])
+        by_case = terms.sum(axis=1)
+        by_window = np.zeros((self.windows, len(metrics.TERMS)))
+        by_series = np.zeros((len(data), *by_case.shape[1:]))
+        np.add.at(by_window, self.window, by_case.sum(axis=1))
+        np.add.at(by_series, cases.series, by_case)
+        parts = pd.MultiIndex.from_product([data.ids, data.targets], names=["id", "target"])
+        by_part = by_series.reshape(len(parts), -1)
+        return Outcome(terms.sum(axis=(0, 2)), by_window, by_part, parts, forecast)
+
+
+def seasonal_error(data: Series, cases: Cases) -> np.ndarray:
+    """(cases, targets): MASE's divisor, the mean absolute seasonal difference of each history."""
+    starts, scale = data.offsets[cases.series], np.full((len(cases), len(data.targets)), np.nan)
+    for lag in dict.fromkeys((season(data.clock.seconds), 1)):  # 1 serves too short a history
+        chosen = np.isnan(scale).any(axis=1) & (cases.origins > lag)
+        if chosen.any():
+            changes = np.abs(data.values[lag:] - data.values[:-lag])
+            changes = np.concatenate([changes, changes[:1]])  # so that the last stop is an index
+            edges = np.stack([starts, starts + cases.origins - lag], axis=1)[chosen].ravel()
+            sums = np.add.reduceat(np.nan_to_num(changes), edges)[::2]
+            counts = np.add.reduceat(~np.isnan(changes), edges, dtype=int)[::2]
+            found = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
+            scale[chosen] = np.where(np.isnan(scale[chosen]), found, scale[chosen])
+    return scale

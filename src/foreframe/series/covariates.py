@@ -1,0 +1,173 @@
+"""Covariates and public holidays as features that a network can take."""
+
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from foreframe.errors import InputError, unknown
+from foreframe.series.data import Cases, Covariate, Series
+
+_MOST_CATEGORIES = 16  # the commonest; the rest share the all-zero code
+_CLIP = 5.0  # in standard deviations
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one covariate is encoded: as (scaled value, is known), or one-hot."""
+
+    name: str
+    role: str
+    centre: float = 0.0
+    spread: float = 1.0
+    categories: tuple[str, ...] | None = None
+
+    @classmethod
+    def fit(cls, covariate: Covariate, values: np.ndarray) -> "Column":
+        values = values[~np.isnan(values)]
+        if covariate.categories is not None:
+            counts = np.bincount(values.astype(int))
+            common = np.argsort(-counts, kind="stable")[
+                : min(_MOST_CATEGORIES, counts.astype(bool).sum())
+            ]
+            names = tuple(covariate.categories[code] for code in common)
+            return cls(covariate.name, covariate.role, categories=names)
+        if not len(values):
+            return cls(covariate.name, covariate.role)
+        calm = np.clip(values, *np.quantile(values, [0.001, 0.999]))  # a wild reading sets no scale
+        spread = float(calm.std() or values.std() or 1.0)
+        return cls(covariate.name, covariate.role, float(calm.mean()), spread)
+
+    @property
+    def width(self) -> int:
+        return 2 if self.categories is None else len(self.categories)
+
+    def encode(self, covariate: Covariate, values: np.ndarray) -> np.ndarray:
+        """(...) values as (..., width)."""
+        if self.categories is None:
+            if covariate.categories is not None:
+                raise InputError(f'column "{self.name}" holds text; the model had numbers there')
+            scaled = np.clip((values - self.centre) / self.spread, -_CLIP, _CLIP)
+            return np.stack([np.nan_to_num(scaled), ~np.isnan(values)], axis=-1)
+        if covariate.categories is None:
+            raise InputError(f'column "{self.name}" holds numbers; the model had text there')
+        codes = {name: code for code, name in enumerate(covariate.categories)}
+        return np.asarray(values[..., None] == [codes.get(name, -1) for name in self.categories])
+
+
+@dataclass(frozen=True)
+class CovariateEncoder:
+    """Scales and vocabularies learned from training data. Holidays count as known-future."""
+
+    columns: tuple[Column, ...] = ()
+    holidays: str | None = None
+
+    @classmethod
+    def fit(cls, data: Series, holidays: str | None = None) -> "CovariateEncoder":
+        """Learn from the histories in `data`; nothing after them is looked at."""
+        if holidays is not None:
+            if data.clock.freq is None:
+                raise InputError("holidays need dates; pass --start-time and --freq")
+            _holidays_in(holidays, 2000)
+        ends = (
+            np.repeat(data.offsets[:-1] + data.lengths, np.diff(data.offsets))
+            if data.covariates
+            else 0
+        )
+        columns = tuple(
+            Column.fit(
+                one,
+                one.values
+                if one.role == "static"
+                else one.values[np.arange(len(one.values)) < ends],
+            )
+            for one in data.covariates
+        )
+        return cls(columns, holidays)
+
+    def width(self, role: str) -> int:
+        """The number of features of this role: `past`, `future` or `static`."""
+        extra = 3 if role == "future" and self.holidays else 0
+        return extra + sum(column.width for column in self.columns if column.role == role)
+
+    def encode(self, data: Series, role: str, cases: Cases, start: int, stop: int) -> np.ndarray:
+        """(cases, stop - start, width) float32 for the steps from `origin + start`.
+
+        A past covariate is unknown from the origin on; a static one is repeated at each step.
+        """
+        shape, sizes = (len(cases), stop - start), np.diff(data.offsets)
+        found = {covariate.name: covariate for covariate in data.covariates}
+        parts = [np.empty((*shape, 0))]
+        for column in (column for column in self.columns if column.role == role):
+            covariate = found[column.name]
+            if role == "static":
+                values = np.broadcast_to(covariate.values[cases.series, None], shape)
+            else:
+                values = data.window(covariate.values, cases, start, stop, sizes)
+            if role == "past":
+                values[:, max(-start, 0) :] = np.nan
+            parts.append(column.encode(covariate, values))
+        if role == "future" and self.holidays:
+            days = data.clock.local(data.times(cases, start, stop)).astype("datetime64[D]")
+            parts.append(_near_holidays(self.holidays, days))
+        return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+    def to_json(self) -> dict[str, Any]:
+        """For the model folder."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "CovariateEncoder":
+        """The inverse of `to_json`."""
+        columns = (
+            Column(
+                **{
+                    **one,
+                    "categories": None if one["categories"] is None else tuple(one["categories"]),
+                }
+            )
+            for one in stored["columns"]
+        )
+        return cls(tuple(columns), stored["holidays"])
+
+
+def require_future(data: Series, names: list[str], horizon: int) -> None:
+    """Refuse to forecast where a known-future covariate is not given for the whole horizon."""
+    cases = data.ends()
+    for covariate in (one for one in data.covariates if one.name in names):
+        ahead = data.window(covariate.values, cases, 0, horizon, np.diff(data.offsets))
+        for series, lead in np.argwhere(np.isnan(ahead))[:1]:
+            time = data.clock.index(data.times(cases[series : series + 1], lead, lead + 1))[0]
+            raise InputError(
+                f'known-future column "{covariate.name}" has no value for series '
+                f'"{data.ids[series]}" at {time}; add rows for all {horizon} steps ahead, with '
+                "the target left blank, or shorten the horizon"
+            )
+
+
+def _near_holidays(place: str, days: np.ndarray) -> np.ndarray:
+    """(..., 3): whether the day before, the day itself and the day after are holidays."""
+    first, last = (
+        int(day.astype("datetime64[Y]").astype(int)) + 1970
+        for day in (days.min() - 1, days.max() + 1)
+    )
+    dates = np.concatenate([_holidays_in(place, year) for year in range(first, last + 1)])
+    return np.isin(days.astype(int)[..., None] + [-1, 0, 1], dates)
+
+
+@lru_cache(maxsize=4096)
+def _holidays_in(place: str, year: int) -> np.ndarray:
+    """Days since 1970, for a country or subdivision such as `US` or `US-MN`."""
+    import holidays
+
+    country, _, region = place.upper().partition("-")
+    try:
+        found = holidays.country_holidays(
+            country, region or None, years=int(np.clip(year, 1, 9998))
+        )
+    except NotImplementedError:
+        regions = holidays.list_supported_countries(include_aliases=False)
+        known = [f"{country}-{one}" for one in regions[country]] if country in regions else regions
+        raise unknown("country or region for holidays", place, known) from None
+    return np.array(list(found), "datetime64[D]").astype(int)

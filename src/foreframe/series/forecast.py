@@ -1,0 +1,138 @@
+"""A forecast of series, and the ways to take it out."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from foreframe.errors import InputError
+from foreframe.files import PICTURE_SUFFIXES, PathLike
+from foreframe.quantiles import KNOTS, chance_above, interpolate
+from foreframe.series.data import Cases, Series
+from foreframe.tables.writing import TABLE_SUFFIXES, write_table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from foreframe.figures import Picture
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SeriesForecast:
+    """The distribution of each series' next steps."""
+
+    SUFFIXES: ClassVar = TABLE_SUFFIXES
+    PLOT_SUFFIXES: ClassVar = PICTURE_SUFFIXES
+
+    data: Series
+    cases: Cases
+    knots: np.ndarray  # (cases, leads, targets, KNOTS), before the limits
+    levels: tuple[float, ...]
+    low: np.ndarray  # (cases, targets)
+    high: float
+    made: np.ndarray  # (cases, targets); false where there was nothing to forecast from
+    model: str
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return (
+            f"<SeriesForecast by {self.model}: {self.horizon} steps of "
+            f"{', '.join(self.data.targets)} for {len(self.cases):,} series>"
+        )
+
+    @property
+    def horizon(self) -> int:
+        """The number of steps forecast."""
+        return int(self.knots.shape[1])
+
+    def at(self, levels: tuple[float, ...]) -> np.ndarray:
+        """(cases, leads, targets, levels) quantiles, within the limits."""
+        values = interpolate(self.knots, KNOTS, levels)
+        np.clip(values, self.low[:, None, :, None], self.high, out=values)
+        values.swapaxes(1, 2)[~self.made] = np.nan
+        return values
+
+    def newest(self) -> "SeriesForecast":
+        """Of a forecast from many origins, the part from each series' last one."""
+        last = np.flatnonzero(np.diff(self.cases.series, append=-1))
+        arrays = {name: getattr(self, name)[last] for name in ("cases", "knots", "low", "made")}
+        return replace(self, **arrays)
+
+    def to_pandas(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:
+        """Columns `id, target, time, forecast, q0.1 ...`; `forecast` is the median.
+
+        `above` and `below` each add a column with the chance of being past that level.
+        """
+        values = np.moveaxis(self.at((0.5,)), -1, 0), np.moveaxis(self.at(self.levels), -1, 0)
+        names = ["forecast", *(f"q{level:.12g}" for level in self.levels)]
+        columns = dict(zip(names, [*values[0], *values[1]], strict=True))
+        for side, level in (("above", above), ("below", below)):
+            if level is not None:
+                columns[f"p_{side}_{level:.12g}"] = self._chance(side, level)
+        return self._table(columns)
+
+    def probability(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:
+        """Columns `id, target, time, probability`: each step's chance of passing a level.
+
+        With both, it is the chance of lying above the one and below the other.
+        """
+        if above is None and below is None:
+            raise InputError("probability needs a level: pass above= or below=")
+        sides = {"above": above, "below": below}
+        chances = [self._chance(side, level) for side, level in sides.items() if level is not None]
+        if above is not None and below is not None and above >= below:
+            raise InputError(f"nothing is both above {above} and below {below}; ask for each alone")
+        return self._table({"probability": np.clip(sum(chances) - (len(chances) - 1), 0, 1)})
+
+    def to_xarray(self) -> "xr.Dataset":
+        """`forecast (id, lead, target)` and `quantiles`, with each step's time (UTC if zoned)."""
+        import xarray as xr
+
+        axes = ("id", "lead", "target")
+        return xr.Dataset(
+            {
+                "forecast": (axes, self.at((0.5,))[..., 0]),
+                "quantiles": ((*axes, "quantile"), self.at(self.levels)),
+            },
+            coords={
+                "id": [self.data.ids[series] for series in self.cases.series],
+                "lead": np.arange(1, self.horizon + 1),
+                "target": list(self.data.targets),
+                "quantile": list(self.levels),
+                "time": (axes[:2], self.data.times(self.cases, 0, self.horizon)),
+            },
+        )
+
+    def save(self, path: PathLike, above: float | None = None, below: float | None = None) -> None:
+        """Write `to_pandas()` in the format that the suffix names."""
+        write_table(self.to_pandas(above, below), path)
+
+    def plot(self, path: PathLike | None = None) -> "Picture":
+        """History, forecast, band and any truth, for the first few series."""
+        from foreframe.series.plots import plot_forecast
+
+        return plot_forecast(self).saved(path)
+
+    def _chance(self, side: str, level: float) -> np.ndarray:
+        if not np.isfinite(level):
+            raise InputError(f"the level to be {side} is {level}; give a number")
+        low, high = self.low[:, None], self.high
+        if side == "above":
+            chance, sure, never = chance_above(self.knots, KNOTS, level), level < low, level >= high
+        else:  # the knots are symmetric about the median
+            chance = chance_above(-self.knots[..., ::-1], KNOTS, -level)
+            sure, never = np.asarray(level > high), level <= low
+        return np.where(never, 0.0, np.where(sure, 1.0, chance))
+
+    def _table(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+        """Rows by series, target and time, from (cases, leads, targets) columns."""
+        case, target = np.nonzero(self.made)
+        times = self.data.times(self.cases, 0, self.horizon)[case]
+        keys = {
+            "id": pd.array(self.data.ids, "str").take(self.cases.series[case].repeat(self.horizon)),
+            "target": pd.array(self.data.targets, "str").take(target.repeat(self.horizon)),
+            "time": self.data.clock.index(times),
+        }
+        values = {name: column[case, :, target].ravel() for name, column in columns.items()}
+        return pd.DataFrame(keys | values, copy=False)

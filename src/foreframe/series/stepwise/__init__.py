@@ -1,0 +1,1 @@
+"""`stepwise` and `lstm`: one step a token, trained with scheduled sampling."""

@@ -1,0 +1,155 @@
+"""Fitting, forecasting with and storing a step model."""
+
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import torch
+
+from foreframe.errors import InputError
+from foreframe.forecaster import Forecaster, Job, Prediction, State
+from foreframe.nn.stepwise import StepNetwork, StepwiseConfig, TransformerDecoder, Uncached, build
+from foreframe.series.covariates import CovariateEncoder
+from foreframe.series.data import Cases, Series
+from foreframe.series.holdout import Holdout
+from foreframe.series.stepwise.settings import ARTICLE, StepSettings
+from foreframe.series.stepwise.task import StepTask, free_run
+from foreframe.series.stepwise.tokens import Tokenizer, Window
+from foreframe.settings import override, split
+from foreframe.training.calibration import offsets_at, residual_quantiles
+from foreframe.training.devices import seeded
+from foreframe.training.loop import train
+from foreframe.training.recipe import Recipe
+from foreframe.training.schedules import SETTLED
+from foreframe.training.weights import weights_of, with_weights
+
+if TYPE_CHECKING:
+    from foreframe.figures import Picture
+
+_VALIDATION_TOKENS = 40_000
+_BATCH_TOKENS = 40_000
+
+
+@dataclass
+class Stepwise(Forecaster[Series, Cases]):
+    """Rolls its network out step by step; intervals come from its validation errors."""
+
+    uses = frozenset({"future", "static", "holidays", "network"})
+
+    network: StepNetwork
+    tokenizer: Tokenizer
+    horizon: int
+    offsets: np.ndarray = field(init=False)  # (leads, targets, KNOTS), in each case's scale
+
+    def __post_init__(self) -> None:
+        attends = isinstance(self.network, TransformerDecoder)
+        self.pictures = ("schedule", "window", *["attention"] * attends)
+
+    @classmethod
+    def fit(cls, data: Series, job: Job) -> Self:
+        own, sizes = split(job.settings, StepSettings, StepwiseConfig)
+        settings = override(ARTICLE if own.get("recipe") == "article" else StepSettings(), own)
+        horizon = job.leads[-1]
+        cases = max(_VALIDATION_TOKENS // (settings.context + horizon), 16)
+        holdout = Holdout.of(data, horizon, cases)
+        tokenizer = Tokenizer.fit(holdout.training, settings, job.holidays)
+        features = tokenizer.window(data, data.ends()[:1], 1, 0, truth=False).features.shape[-1]
+        sizes |= {"recipe": settings.recipe, "targets": len(data.targets), "features": features}
+        with seeded(job.budget.seed):
+            network = build(job.name, sizes) if job.network is None else Uncached(job.network)
+        fitted = cls(network, tokenizer, horizon)
+        task = StepTask(network, tokenizer, data, holdout, horizon)
+        fitted.history = train(task, _recipe(settings), job.budget)
+        fitted._calibrate(data, holdout.validation)
+        return fitted
+
+    def predict(
+        self, data: Series, origins: Cases, leads: tuple[int, ...], levels: tuple[float, ...]
+    ) -> Prediction:
+        point, scale = self._forecast(data, origins, leads[-1])
+        offsets = offsets_at(self.offsets, leads, levels)
+        return Prediction(point, point[..., None] + scale[..., None] * offsets)
+
+    def run(self, data: Series, cases: Cases, steps: int) -> tuple[Window, torch.Tensor]:
+        """Each case's window, and its scaled values with the forecast after the context."""
+        context, device = self.tokenizer.settings.context, next(self.network.parameters()).device
+        window = self.tokenizer.window(data, cases, context, steps, truth=False)
+        batch = {name: value.to(device) for name, value in window.tensors().items()}
+        return window, free_run(self.network, batch, context).cpu()
+
+    def picture(self, name: str, data: Series | None) -> "Picture":
+        from foreframe.series.stepwise import plots
+
+        if name == "schedule":
+            return plots.plot_schedule(self.tokenizer.settings.schedule)
+        if data is None:
+            raise InputError(f"the {name} picture is drawn on data; pass data=")
+        return (plots.plot_window if name == "window" else plots.plot_attention)(self, data)
+
+    def state(self) -> State:
+        if isinstance(self.network, Uncached):
+            raise InputError("a model folder cannot hold your own network; save its state_dict()")
+        config = {
+            "settings": asdict(self.tokenizer.settings),
+            "network": asdict(self.network.config),
+            "cycles": self.tokenizer.cycles,
+            "covariates": self.tokenizer.covariates.to_json(),
+        }
+        return State(config, {**weights_of(self.network), "offsets": self.offsets})
+
+    @classmethod
+    def restore(cls, name: str, state: State) -> Self:
+        config, offsets = state.config, state.arrays["offsets"]
+        settings = override(StepSettings(), config["settings"])
+        covariates = CovariateEncoder.from_json(config["covariates"])
+        network = with_weights(lambda: build(name, config["network"]), state.arrays)
+        restored = cls(
+            network, Tokenizer(settings, tuple(config["cycles"]), covariates), len(offsets)
+        )
+        restored.offsets = offsets
+        return restored
+
+    def _forecast(self, data: Series, origins: Cases, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The path (cases, steps, targets), and the scale (cases, 1, targets) of its errors."""
+        context = self.tokenizer.settings.context
+        point = np.empty((len(origins), steps, len(data.targets)))
+        scale = np.empty((len(origins), 1, len(data.targets)))
+        for place, cases in origins.batches(max(_BATCH_TOKENS // (context + steps), 16)):
+            window, scaled = self.run(data, cases, steps)
+            point[place] = window.in_units(scaled[:, context:].double().numpy())
+            # A lone reading says nothing of the spread, so its own size stands in.
+            lone = (~np.isnan(window.scaled)).sum(axis=1, keepdims=True) == 1
+            scale[place] = np.where(
+                lone, np.abs(window.centre) / 2 + (window.centre == 0), window.scale
+            )
+        return point, scale
+
+    def _calibrate(self, data: Series, cases: Cases) -> None:
+        point, scale = self._forecast(data, cases, self.horizon)
+        residuals = (data.truth(cases, self.horizon) - point) / np.where(scale > 0, scale, np.nan)
+        # The held-out stretch is short, and its drift up or down will not repeat.
+        self.offsets = residual_quantiles(np.concatenate([residuals, -residuals]))
+
+
+def _recipe(settings: StepSettings) -> Recipe:
+    rate, earliest = (
+        settings.learning_rate,
+        0 if settings.schedule == "teacher-forcing" else SETTLED,
+    )
+    if settings.recipe == "article":
+        return Recipe(
+            lambda network: [torch.optim.Adam(network.parameters(), rate, fused=True)],
+            rate="constant",
+            warmup=0,
+            clip_norm=None,
+            precision="float32",
+            earliest_stop=earliest,
+        )
+    return Recipe(
+        lambda network: [
+            torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+        ],
+        average=0.98,
+        precision="float32",
+        earliest_stop=earliest,
+    )

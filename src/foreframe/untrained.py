@@ -1,0 +1,35 @@
+"""The three baselines as forecasters, for either kind of data."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from foreframe.baselines import Baseline
+from foreframe.calendar import season
+from foreframe.forecaster import Data, Forecaster, Job, Origins, State
+from foreframe.settings import override
+
+_MEAN_CONTEXT = 12
+
+
+@dataclass
+class BaselineForecaster(Forecaster[Data, Origins]):
+    """Needs no training: it takes its season from the step, and the rest from each history."""
+
+    name: str
+    baseline: Baseline
+
+    @classmethod
+    def fit(cls, data: Data, job: Job) -> Self:
+        steps = season(data.clock.seconds)
+        return cls(job.name, override(Baseline(steps, _MEAN_CONTEXT), job.settings))
+
+    @classmethod
+    def ready(cls, data: Data, job: Job) -> Self:
+        return cls.fit(data, job)
+
+    def state(self) -> State:
+        return State(asdict(self.baseline))
+
+    @classmethod
+    def restore(cls, name: str, state: State) -> Self:
+        return cls(name, override(Baseline(1, 1), state.config))
