@@ -86,8 +86,7 @@ class SwinBlock(nn.Module):
     def _piece(self, x: Tensor, windows: Windows, bias: Tensor, gates: Tensor | None) -> Tensor:
         if gates is None:
             x = self.attention(self.attention_norm(x), windows, bias, plus=x)
-            x = self.feed_forward(self.feed_forward_norm(x), plus=x)
-            return x
+            return self.feed_forward(self.feed_forward_norm(x), plus=x)
         x = x.addcmul(self.attention(self.attention_norm(x), windows, bias), gates[:, 0])
         return x.addcmul(self.feed_forward(self.feed_forward_norm(x)), gates[:, 1])
 
