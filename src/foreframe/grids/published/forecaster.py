@@ -1,0 +1,171 @@
+"""The forecaster: a trained network with its scaling and its intervals."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from foreframe.errors import InputError
+from foreframe.forecaster import Forecaster, Job, Prediction, State
+from foreframe.grids.data import WHOLE, Grid
+from foreframe.grids.published.examples import Examples, run_network
+from foreframe.grids.published.footprint import require_room_to_forecast, tokens_in
+from foreframe.grids.published.intervals import Intervals, recent_offsets
+from foreframe.grids.published.planning import plan
+from foreframe.grids.published.scaling import Scaling
+from foreframe.grids.published.task import MapTask
+from foreframe.grids.windows import Window
+from foreframe.nn.swinunet3d import SwinUNet3D, configure
+from foreframe.training.devices import Precision, autocast, best_device
+from foreframe.training.loop import train
+from foreframe.training.recipe import Batch
+from foreframe.training.weights import weights_of, with_weights
+
+_PASS_VALUES = 2**21  # input values in one pass, unless one origin has more
+_CALIBRATION_VALUES = 2**21
+_BFLOAT16_FROM = 1e8  # tokens x dim squared; below this, float32 takes well under a second
+
+
+@dataclass(eq=False)
+class PublishedSwin(Forecaster[Grid, np.ndarray]):
+    """SwinUNet3D, or a researcher's own network with the same tensors in and out."""
+
+    uses = frozenset({"static", "network"})
+
+    network: nn.Module
+    examples: Examples
+    outputs: tuple[str, ...]
+    precision: Precision = "auto"
+    intervals: Intervals | None = None
+
+    @classmethod
+    def fit(cls, data: Grid, job: Job) -> Self:
+        task, recipe = plan(data, job)
+        outputs = tuple(data.targets[channel] for channel in task.examples.outputs)
+        fitted = cls(task.network, task.examples, outputs, recipe.precision)
+        fitted.history = train(task, recipe, job.budget)
+        if len(task.split.validation):
+            fitted.intervals = fitted._calibrated(task)
+        else:
+            job.budget.on_note("too few frames to hold any out, so the intervals are rough")
+        return fitted
+
+    def _calibrated(self, task: MapTask) -> Intervals:
+        rng, forecasts, truths = np.random.default_rng(0), [], []
+        for batch in task.validation():
+            truth, forecast = batch["truth"].numpy(), self._run(batch)
+            count, leads, rows, columns, channels = truth.shape
+            most = max(1, _CALIBRATION_VALUES // (task.validation_passes * leads * channels))
+            cells = rng.permutation(count * rows * columns)[:most]
+            window, row, column = np.unravel_index(cells, (count, rows, columns))
+            forecasts.append(forecast[window, :, row, column])
+            truths.append(truth[window, :, row, column])
+        return Intervals.of(np.concatenate(forecasts), np.concatenate(truths))
+
+    def predict(
+        self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], levels: tuple[float, ...]
+    ) -> Prediction:
+        places, channels = self._places(leads), list(self.examples.outputs)
+        shape = (len(origins), len(leads), *data.shape[1:3], len(channels))
+        dtype = np.result_type(data.frames.dtype, np.float32)
+        point, quantiles = np.empty(shape, dtype), np.empty((*shape, len(levels)), dtype)
+        unit = self.examples.scaling.unit[channels, None].astype(dtype)
+        for place, (frames, forecast) in enumerate(self._forecasts(data, origins)):
+            point[place] = self.examples.in_units(forecast[places])
+            if not levels:
+                continue
+            if self.intervals is None:
+                offsets = recent_offsets(frames[..., channels], levels)
+            else:
+                offsets = self.intervals.offsets(forecast[places], places, levels)
+            np.multiply(offsets, unit, out=quantiles[place])
+            quantiles[place] += point[place, ..., None]
+        if self.examples.bytes_only:
+            quantiles.clip(0, 255, out=quantiles)
+        return Prediction(point, quantiles)
+
+    def _places(self, leads: tuple[int, ...]) -> list[int]:
+        fitted = self.examples.leads
+        if missing := [lead for lead in leads if lead not in fitted]:
+            known = ",".join(map(str, fitted)) if fitted[-1] > len(fitted) else f"1 to {fitted[-1]}"
+            raise InputError(
+                f"this model was trained for leads {known} and cannot forecast lead {missing[0]}; "
+                "ask for some of those, or fit it for more"
+            )
+        return [fitted.index(lead) for lead in leads]
+
+    def _forecasts(
+        self, data: Grid, origins: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each origin's input frames and forecast, both scaled."""
+        if isinstance(self.network, SwinUNet3D):
+            require_room_to_forecast(self.network.config, data.shape[1:3], self._device)
+        count = max(1, _PASS_VALUES // (self.examples.context * math.prod(data.shape[1:])))
+        for first in range(0, len(origins), count):
+            windows = [Window(int(o), WHOLE, WHOLE) for o in origins[first : first + count]]
+            batch = self.examples.batch(data, windows, truth=False)
+            yield from zip(batch["frames"].numpy(), self._run(batch), strict=True)
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def _run(self, batch: Batch) -> np.ndarray:
+        network, device, precision = self.network, self._device, self.precision
+        if precision == "auto":
+            config = network.config if isinstance(network, SwinUNet3D) else None
+            work = tokens_in(config, batch["frames"].shape[2:4]) * config.dim**2 if config else 0
+            precision = "auto" if work >= _BFLOAT16_FROM else "float32"
+        dtype = next(network.parameters()).dtype
+        with torch.no_grad(), autocast(device, precision):
+            moved = {name: value.to(device, dtype) for name, value in batch.items()}
+            return run_network(network, moved).cpu().numpy()
+
+    def state(self) -> State:
+        examples, network = self.examples, self.network
+        config = {
+            "network": asdict(network.config) if type(network) is SwinUNet3D else None,
+            "leads": examples.leads,
+            "outputs": self.outputs,
+            "static": examples.static_names,
+            "precision": self.precision,
+        }
+        parts = {
+            "scaling": examples.scaling,
+            "static": examples.static_scaling,
+            "intervals": self.intervals,
+        }
+        arrays = {
+            f"{k}.{name}": a for k, part in parts.items() if part for name, a in vars(part).items()
+        }
+        return State(config, weights_of(network) | arrays)
+
+    @classmethod
+    def restore(cls, name: str, state: State) -> Self:
+        def part(prefix: str) -> dict[str, np.ndarray]:
+            found = {k: a for k, a in state.arrays.items() if k.startswith(f"{prefix}.")}
+            return {key.partition(".")[2]: array for key, array in found.items()}
+
+        facts = state.config
+        if facts["network"] is None:
+            raise InputError(
+                "this model was fitted with your own network, whose code a model folder does not "
+                'hold; its weights are in the safetensors file there, under "network."'
+            )
+        config = configure(name, facts["network"])
+        examples = Examples(
+            config.context,
+            tuple(facts["leads"]),
+            config.outputs or tuple(range(config.channels)),
+            Scaling(**part("scaling")),
+            config.source == "code",
+            tuple(facts["static"]),
+            Scaling(**part("static")) if facts["static"] else None,
+        )
+        network = with_weights(lambda: SwinUNet3D(config), state.arrays).to(best_device())
+        intervals = Intervals(**part("intervals")) if part("intervals") else None
+        return cls(network, examples, tuple(facts["outputs"]), facts["precision"], intervals)
