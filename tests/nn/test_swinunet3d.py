@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foreframe import InputError
-from foreframe.nn import blocks, build, kernels
+from foreframe.nn import attention, blocks, build, kernels
 from foreframe.nn.windows import _layout
 from tests.nn import plain_swin
 
@@ -91,7 +91,11 @@ def test_outputs_and_gradients_equal_the_plain_version(changes, rows, columns, p
     if changes["static_layers"]:
         inputs.append(torch.rand(2, rows, columns, 2).double())
     plain = plain_swin.forward(network, *inputs)
-    with patch.multiple(blocks, _PIECE_VALUES=1, _FEWEST_TOKENS=piece):
+    with (
+        patch.multiple(blocks, _PIECE_VALUES=1, _FEWEST_TOKENS=piece),
+        patch.object(attention, "_RECOMPUTE_FROM", 10 * piece),
+        patch.object(kernels, "_BAND_VALUES", 30 * piece),
+    ):
         fast = network(*inputs)
         with torch.no_grad():
             torch.testing.assert_close(network(*inputs), plain)
@@ -121,6 +125,16 @@ def test_bfloat16_stays_close_under_autocast_and_as_weights(gradient, monkeypatc
     assert (mixed.dtype, halved.dtype) == (torch.float32, torch.bfloat16)
     for output in (mixed, halved):
         assert 0 < (output - exact).norm() < 0.03 * exact.norm()
+
+
+def test_recomputed_attention_has_the_plain_gradients_under_autocast(monkeypatch):
+    monkeypatch.setattr(attention, "_RECOMPUTE_FROM", 0)
+    network, x = small(), frames()
+    with torch.autocast("cpu", torch.bfloat16):
+        output = network(x)
+    plain = gradients(network, plain_swin.forward(network, x))
+    for ours, theirs in zip(gradients(network, output), plain, strict=True):
+        assert (ours - theirs).norm() < 0.15 * theirs.norm()
 
 
 def test_a_forecast_leaves_nothing_behind_that_training_trips_on(monkeypatch):

@@ -2,19 +2,21 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import index
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from foreframe.nn.kernels import attend, linear, on_eager_cpu, reorder
+from foreframe.nn.attention import attend
+from foreframe.nn.kernels import linear, on_eager_cpu, reorder
 from foreframe.nn.windows import Axes, WindowLayout, Windows, clipped_shift, window_layout
 
-# A CPU takes a block in pieces of this many values, so that its activations stay in cache.
-_PIECE_VALUES = 2**19
+# A CPU takes a block in pieces whose qkv and logits, this many values, stay in cache.
+_PIECE_VALUES = 3 * 2**20
 _FEWEST_TOKENS = 2048  # in a piece, however wide: each piece reads all of the block's weights
 
 
@@ -107,7 +109,8 @@ class SwinStage(nn.Module):
         checkpointing: bool = False,
     ) -> None:
         super().__init__()
-        self.window, self.shift, self.drop_rates = window, shift, tuple(drop_rates)
+        self.heads, self.window, self.shift = heads, window, shift
+        self.drop_rates = tuple(drop_rates)
         self.mask_padding, self.checkpointing = mask_padding, checkpointing
         self.blocks = nn.ModuleList(SwinBlock(width, heads, window, mlp_ratio) for _ in drop_rates)
 
@@ -121,20 +124,24 @@ class SwinStage(nn.Module):
         size = (depth // slices, height, columns)
         maps = tokens.reshape(-1, math.prod(size), width)
         in_pieces = on_eager_cpu(tokens)
-        piece = max(_PIECE_VALUES // width, _FEWEST_TOKENS) if in_pieces else sys.maxsize
+        per_token = 3 * width + self.heads * math.prod(tuple(map(min, size, self.window)))
+        piece = max(_PIECE_VALUES // per_token, _FEWEST_TOKENS) if in_pieces else sys.maxsize
         layouts = self._layouts(size, piece, tokens.device)
-        biases = [
-            block.get_submodule("attention").bias(layout.offsets)
-            for block, layout in zip(self.blocks, layouts, strict=True)
-        ]
+        blocks = cast(Iterable[SwinBlock], self.blocks)
+        biases = [block.attention.bias(layouts[0].offsets) for block in blocks]
         gates = self._gates(tokens, slices)
         count = min(math.ceil(maps.numel() / width / piece), len(maps)) if in_pieces else 1
         if count <= 1:
             return self._blocks(maps, layouts, biases, gates).reshape(tokens.shape)
         all_gates = [None] * count if gates is None else gates.chunk(count)
         pairs = zip(maps.chunk(count), all_gates, strict=False)
-        done = [self._blocks(some, layouts, biases, their) for some, their in pairs]
-        return torch.cat(done).view(tokens.shape)
+        done = (self._blocks(some, layouts, biases, their) for some, their in pairs)
+        if torch.is_grad_enabled():
+            return torch.cat(list(done)).view(tokens.shape)
+        result = torch.empty_like(maps)  # filled as it goes, so that no second copy is held
+        for room, some in zip(result.chunk(count), done, strict=True):
+            room.copy_(some)
+        return result.view(tokens.shape)
 
     def _layouts(self, size: Axes, piece: int, device: torch.device) -> list[WindowLayout]:
         """One for each block; where no shift applies, they are all the same object."""

@@ -1,5 +1,7 @@
 """The Swin layers' inner operations, each by the quickest route for where it runs."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,6 +13,7 @@ _HAS_ONEDNN = torch.backends.mkldnn.is_available() and (
 )
 _HAS_BFLOAT16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 _ONEDNN_FROM = 2**22  # multiplications; below this its set-up costs more than it saves
+_BAND_VALUES = 2**21
 
 
 def on_eager_cpu(tensor: Tensor) -> bool:
@@ -54,32 +57,19 @@ def _onednn_dtype(layer: nn.Linear, inputs: Tensor) -> torch.dtype | None:
     return dtype if dtype == torch.float32 or (dtype == torch.bfloat16 and _HAS_BFLOAT16) else None
 
 
-def attend(qkv: Tensor, bias: Tensor, mask: Tensor | None) -> Tensor:
-    """Attention inside each window, as (batch, windows, tokens, heads, features).
+def in_bands(function: Callable[..., Tensor], *inputs: tuple[Tensor, int]) -> Tensor:
+    """`function` of (batch, depth, y, x, feature) tensors, where it joins no distant rows.
 
-    `qkv` is (batch, windows, tokens, 3, heads, features). `bias`, (heads, tokens, tokens), and
-    `mask`, (windows, 1, tokens, tokens), are added to the scaled logits.
+    Each tensor comes with the number of its rows that belong together. A CPU takes large maps in
+    bands, since fresh memory for each full-size intermediate costs it more than the arithmetic.
     """
-    _, windows, _, _, heads, features = qkv.shape
-    by_head, bias = qkv.permute(3, 0, 1, 4, 2, 5), bias.to(qkv.dtype)
-    # The CPU's fused kernel is slow in bfloat16, has no gradient for a bias, and returns strides
-    # that the ONNX exporter cannot follow.
-    unfused = qkv.dtype == torch.bfloat16 or bias.requires_grad
-    if (unfused and on_eager_cpu(qkv)) or torch.compiler.is_exporting():
-        query, key, value = by_head.contiguous().unbind()
-        logits = ((query * features**-0.5) @ key.mT).add_(bias)
-        if mask is not None:
-            logits.add_(mask.to(qkv.dtype))
-        return (logits.softmax(-1) @ value).transpose(2, 3)
-    # Fused kernels take four axes, so the windows join the batch or, with masks, the heads.
-    if mask is None:
-        query, key, value = by_head.flatten(1, 2).unbind()
-        mixed = F.scaled_dot_product_attention(query, key, value, bias[None])
-        return mixed.transpose(1, 2).unflatten(0, (-1, windows))
-    query, key, value = by_head.flatten(2, 3).unbind()
-    bias = (bias + mask.to(qkv.dtype)).flatten(0, 1)
-    mixed = F.scaled_dot_product_attention(query, key, value, bias[None])
-    return mixed.unflatten(1, (windows, heads)).transpose(2, 3)
+    tensors, (first, step) = [tensor for tensor, _ in inputs], inputs[0]
+    count = math.ceil(max(map(torch.numel, tensors)) / _BAND_VALUES) if on_eager_cpu(first) else 1
+    if count <= 1:
+        return function(*tensors)
+    units = math.ceil(first.shape[2] / step / count)
+    bands = zip(*(tensor.split(units * rows, 2) for tensor, rows in inputs), strict=True)
+    return torch.cat([function(*band) for band in bands], 2)
 
 
 def reorder(tokens: Tensor, order: Tensor, inverse: Tensor) -> Tensor:

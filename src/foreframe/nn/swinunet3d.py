@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from foreframe.errors import InputError
 from foreframe.nn.blocks import FeedForward
+from foreframe.nn.kernels import in_bands
 from foreframe.nn.patches import PatchEmbedding, PredictionHead
 from foreframe.nn.unet import SwinUNet, UNetConfig, three_axes
 from foreframe.settings import override, require_positive
@@ -90,39 +91,46 @@ class SwinUNet3D(nn.Module):
         self.head = PredictionHead(config.dim, per_cell, config.patch)
         # With time as the depth there is a slice for each input frame, not for each lead.
         self.to_leads = nn.Linear(config.context, config.leads) if by_time else None
+        # Where the channels' slices never meet, those that are not forecast need not be computed.
+        apart = not by_time and config.window[0] == config.patch[0] == 1
+        self._early = list(config.outputs or ()) if apart else []
 
     def forward(self, frames: Tensor, static: Tensor | None = None) -> Tensor:
         """(batch, context, y, x, channels) to (batch, leads, y, x, outputs).
 
         `static` is (batch, y, x, static_layers); every depth slice is embedded with it.
         """
-        config = self.config
         self._check(frames, static)
-        chosen = None if config.outputs is None else list(config.outputs)
+        rows = self.config.patch[1]
+        layers = [] if static is None else [(static[:, None], rows)]
+        tokens = self.unet(in_bands(self._embed, (frames, rows), *layers))
+        return in_bands(self._predict, (tokens, 1), (frames, rows))
+
+    def _embed(self, frames: Tensor, static: Tensor | None = None) -> Tensor:
         cells = self.mixing(frames)
         if self.to_leads is None:
             cells = cells.transpose(1, 4)
-            if chosen and config.window[0] == config.patch[0] == 1:
-                cells, chosen = cells[:, chosen], None  # the other slices would never be read
+        if self._early:
+            cells = cells[:, self._early]
         if static is not None:
-            layers = static[:, None].expand(-1, cells.shape[1], -1, -1, -1)
-            cells = torch.cat([cells, layers.to(cells.dtype)], -1)
-        size = cells.shape[1:4]
-        cells = self.embedding(cells)
-        cells = self.head(self.unet(cells), size).transpose(1, 4)
+            layers = static.to(cells.dtype).expand(-1, cells.shape[1], -1, -1, -1)
+            cells = torch.cat([cells, layers], -1)
+        return self.embedding(cells)
+
+    def _predict(self, tokens: Tensor, frames: Tensor) -> Tensor:
+        config = self.config
+        depth = len(self._early) or (config.channels if self.to_leads is None else config.context)
+        cells = self.head(tokens, (depth, *frames.shape[2:4])).transpose(1, 4)
         if self.to_leads is not None:
             cells = self.to_leads(cells).transpose(1, 4)
-        elif chosen:
-            cells = cells[..., chosen]
-        forecast: Tensor = cells.to(frames.dtype).contiguous()
+        elif config.outputs and not self._early:
+            cells = cells[..., list(config.outputs)]
+        forecast = cells.contiguous().to(frames.dtype)
         return forecast.sigmoid() if config.source == "code" else forecast
 
     def _check(self, frames: Tensor, static: Tensor | None) -> None:
         config = self.config
-        if frames.ndim != 5 or (frames.shape[1], frames.shape[4]) != (
-            config.context,
-            config.channels,
-        ):
+        if frames.ndim != 5 or frames.shape[1::3] != (config.context, config.channels):
             raise InputError(
                 f"the frames are {tuple(frames.shape)}, but this network takes (batch, "
                 f"{config.context}, y, x, {config.channels}); build it with context= and channels="

@@ -1,6 +1,7 @@
 """The U-Net of Swin stages: tokens in, tokens out."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 
 from foreframe.errors import InputError
 from foreframe.nn.blocks import SwinStage
-from foreframe.nn.kernels import linear
+from foreframe.nn.kernels import in_bands, linear
 from foreframe.nn.patches import PatchExpanding, PatchMerging
 from foreframe.nn.windows import Axes
 from foreframe.settings import require_positive
@@ -137,12 +138,16 @@ class SwinUNet(nn.Module):
         """(batch, depth, y, x, dim) to the same."""
         skips: list[Tensor] = []
         for level, stage in enumerate(self.encoder):
-            tokens = stage(self.down[level - 1](tokens) if level else tokens)
+            tokens = stage(in_bands(self.down[level - 1], (tokens, 2)) if level else tokens)
             skips.append(tokens)
         tokens = self.neck(tokens)
         for level in reversed(range(len(skips))):
             if level < len(self.up):
-                tokens = self.up[level](tokens, skips[-1].shape[1:4])
-            tokens = self.merge[level](tokens, skips.pop())
+                tokens = in_bands(partial(self._join, level), (tokens, 1), (skips.pop(), 2))
+            else:
+                tokens = self.merge[level](tokens, skips.pop())
             tokens = self.decoder[level](tokens)
         return tokens
+
+    def _join(self, level: int, tokens: Tensor, skip: Tensor) -> Tensor:
+        return self.merge[level](self.up[level](tokens, skip.shape[1:4]), skip)

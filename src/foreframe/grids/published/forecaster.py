@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Self
 
 import numpy as np
@@ -30,17 +30,23 @@ _CALIBRATION_VALUES = 2**21
 _BFLOAT16_FROM = 1e8  # tokens x dim squared; below this, float32 takes well under a second
 
 
-@dataclass(eq=False)
 class PublishedSwin(Forecaster[Grid, np.ndarray]):
     """SwinUNet3D, or a researcher's own network with the same tensors in and out."""
 
     uses = frozenset({"static", "network"})
 
     network: nn.Module
-    examples: Examples
-    outputs: tuple[str, ...]
-    precision: Precision = "auto"
-    intervals: Intervals | None = None
+
+    def __init__(
+        self,
+        network: nn.Module,
+        examples: Examples,
+        outputs: tuple[str, ...],
+        precision: Precision = "auto",
+        intervals: Intervals | None = None,
+    ) -> None:
+        self.network, self.examples, self.outputs = network, examples, outputs
+        self.precision, self.intervals = precision, intervals
 
     @classmethod
     def fit(cls, data: Grid, job: Job) -> Self:

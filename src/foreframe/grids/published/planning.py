@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -26,11 +25,6 @@ from foreframe.training.recipe import Recipe
 
 _FROM_DATA = {"channels": "--target", "leads": "--horizon or --leads", "static_layers": "--static"}
 _FOR_ANY_NETWORK = ("context", "outputs")
-
-
-@dataclass(frozen=True)
-class _Outputs:
-    outputs: tuple[str, ...] | None = None  # channels, by name or by position
 
 
 def plan(data: Grid, job: Job) -> tuple[MapTask, Recipe]:
@@ -71,31 +65,29 @@ def _network_config(
     for name in given.keys() & _FROM_DATA.keys():
         raise InputError(f"{name} follows from the data and is no setting; use {_FROM_DATA[name]}")
     if job.network is not None and (unused := [k for k in given if k not in _FOR_ANY_NETWORK]):
-        raise InputError(
-            f"{quoted(unused)} would size the built-in network, and you passed your own"
-        )
-    names = settings.override(_Outputs(), {"outputs": _as_text(given.get("outputs"))}).outputs
+        raise InputError(f"{quoted(unused)} would size the built-in network, not your own")
     derived = {
         "channels": len(data.targets),
         "leads": len(job.leads),
         "static_layers": static_layers,
-        "outputs": None if names is None else [*dict.fromkeys(_place(data, n) for n in names)],
+        "outputs": _channels(data, given.get("outputs")),
     }
     return configure(
         job.name, {"checkpointing": training.recipe == "published", **given, **derived}
     )
 
 
-def _as_text(value: object) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple | range) else str(value)
-
-
-def _place(data: Grid, channel: str) -> int:
-    if channel in data.targets:
-        return data.targets.index(channel)
-    if channel in map(str, range(len(data.targets))):
-        return int(channel)
-    raise unknown("channel", channel, data.targets)
+def _channels(data: Grid, outputs: object) -> list[int] | None:
+    """The places of channels that are given by name or by position."""
+    if outputs is None:
+        return None
+    places = {str(place): place for place in range(len(data.targets))}
+    places |= {name: place for place, name in enumerate(data.targets)}
+    listed = outputs if isinstance(outputs, list | tuple | range) else str(outputs).split(",")
+    names = [str(name).strip() for name in listed]
+    for name in set(names) - set(places):
+        raise unknown("channel", name, data.targets)
+    return list(dict.fromkeys(places[name] for name in names))
 
 
 def _flips(data: Grid, training: Training, static: tuple[str, ...]) -> tuple[Flips, Flips] | None:
