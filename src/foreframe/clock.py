@@ -73,7 +73,7 @@ class Clock:
 
     @cached_property
     def _fixed(self) -> bool:
-        return isinstance(self._offset, pd.offsets.Tick) and self._offset.name != "D"
+        return isinstance(self._offset, pd.offsets.Tick) and self._offset.rule_code != "D"
 
     @cached_property
     def seconds(self) -> float:
@@ -82,7 +82,7 @@ class Clock:
             return float("nan")
         if self._fixed:
             return self._offset.nanos / 1e9
-        unit = re.sub("(?<=.)[SE]$", "", self._offset.name.partition("-")[0])
+        unit = re.sub("(?<=.)[SE]$", "", self._offset.rule_code.partition("-")[0])
         return _CALENDAR_SECONDS[unit] * self._offset.n
 
     def advance(self, times: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
@@ -95,7 +95,7 @@ class Clock:
         return self._instants(self._advance_dates(self.local(times), steps * self._offset.n))
 
     def _advance_dates(self, local: np.ndarray, units: np.ndarray) -> np.ndarray:
-        name = self._offset.name
+        name = self._offset.rule_code
         if name == "D" or name.startswith("W"):
             return np.asarray(local + units * np.timedelta64(1 if name == "D" else 7, "D"))
         if not local.size or not units.size:
@@ -110,11 +110,11 @@ class Clock:
 
     def _anchors(self, first: np.datetime64, last: np.datetime64) -> np.ndarray:
         days = np.arange(first, last + 1)
-        if self._offset.name == "B":
+        if self._offset.rule_code == "B":
             return days[np.is_busday(days)]
         # The Gregorian calendar repeats every 400 years. One cycle serves dates outside the range
         # that pandas offsets can reach, such as a context of 2,000 yearly steps.
-        is_anchor = _anchors_of_cycle(self._offset.name)
+        is_anchor = _anchors_of_cycle(self._offset.rule_code)
         return days[is_anchor[(days - _CYCLE[0]).astype(int) % len(is_anchor)]]
 
     def local(self, times: np.ndarray) -> np.ndarray:
@@ -152,7 +152,7 @@ class Clock:
                 f'the horizon "{horizon}" is a duration, but the data has no times; '
                 "give a count of steps, or pass --start-time and --freq"
             )
-        if self._offset.name == "B" and duration._offset.name == "D":
+        if self._offset.rule_code == "B" and duration._offset.rule_code == "D":
             return max(1, round(duration._offset.n / self._offset.n))
         ratio = duration.seconds / self.seconds
         # Months have no exact length in days or weeks, so a near fit counts.

@@ -27,6 +27,7 @@ class ReadArguments(TypedDict, total=False):
     aggregate: str | None
     timezone: str | None
     time_format: str | None
+    decimal: str | None
     variable: str | None
     dims: str | None
 
@@ -47,12 +48,15 @@ class ReadOptions:
     aggregate: str | None = None
     timezone: str | None = None
     time_format: str | None = None
+    decimal: str | None = None
     variable: str | None = None
     dims: str | None = None
 
     def __post_init__(self) -> None:
         if self.aggregate not in (None, *AGGREGATES):
             raise unknown("aggregate", self.aggregate, AGGREGATES)
+        if self.decimal not in (None, ".", ","):
+            raise unknown("decimal mark", self.decimal, ".,")
 
     @classmethod
     def of(cls, arguments: Mapping[str, object]) -> "ReadOptions":

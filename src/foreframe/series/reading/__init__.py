@@ -1,0 +1,36 @@
+"""A table as a `Series`: give its columns roles, sort its rows, and put them on an even step."""
+
+from dataclasses import replace
+from typing import Any
+
+from foreframe.options import ReadOptions
+from foreframe.series.data import Series
+from foreframe.series.reading.assembly import assemble
+from foreframe.series.reading.columns import read_columns
+from foreframe.series.reading.parallel import refuse_parallel_series
+from foreframe.series.reading.placement import place
+from foreframe.series.reading.roles import named_roles
+from foreframe.series.reading.rows import arrange
+from foreframe.series.reading.summary import summarize
+from foreframe.tables.axis import read_axis
+from foreframe.tables.shapes import lengthwise
+from foreframe.tables.sources import read_table
+
+
+def read_series(source: Any, options: ReadOptions, max_bytes: int | None = None) -> Series:
+    """Read paths, globs, "-", a file object, a data frame or an array.
+
+    `max_bytes` limits the size of a file's content once it is unpacked.
+    """
+    table = lengthwise(read_table(source, max_bytes))
+    roles = named_roles(table, options)
+    axis = read_axis(table, options, roles.taken())
+    rows = arrange(table, axis, roles.id)
+    columns = read_columns(table, axis, roles, rows, options)
+    refuse_parallel_series(table, roles, rows, columns)
+    summary = summarize(axis, rows, columns)
+    placement = place(table, rows, columns, options)
+    del axis, rows  # their copy of the times may be as large as the values that come next
+    series = assemble(columns, placement, table.notes)
+    options = replace(options, target=series.targets)
+    return replace(series, notes=tuple(table.notes), options=options, summary=summary)

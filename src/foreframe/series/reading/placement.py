@@ -1,0 +1,214 @@
+"""Which step of its series each row belongs to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foreframe.clock import Clock, canonical
+from foreframe.errors import InputError
+from foreframe.options import ReadOptions
+from foreframe.series.reading.columns import Columns
+from foreframe.series.reading.rows import Rows
+from foreframe.series.reading.strays import check_span, find_strays
+from foreframe.tables.axis import parse_start
+from foreframe.tables.slots import Slots, binned, nearest
+from foreframe.tables.stamps import DAY, SECOND
+from foreframe.tables.steps import asserted, clock_of, gaps_within, near, usual_gap
+from foreframe.tables.table import Table, counted
+from foreframe.tables.zones import checked_zone, fixed_zone
+
+
+@dataclass(frozen=True)
+class Placement:
+    ids: tuple[str, ...]
+    clock: Clock
+    starts: np.ndarray  # (series,)
+    offsets: np.ndarray  # (series + 1,) the first step of each series, end to end
+    rows: np.ndarray | slice | None = None  # the rows in use; None if each is simply the next step
+    steps: np.ndarray | None = None  # the step of each row in use, never falling
+    aggregate: str = "mean"
+
+
+def place(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+    if rows.times is None:
+        numbered = Placement(rows.ids, Clock(), np.zeros(len(rows.ids), np.int64), rows.bounds)
+        return _given_times(numbered, options)
+    if not rows.dated:
+        return _given_times(_by_number(table, rows, columns, options), options)
+    if options.freq and options.aggregate:
+        return _resampled(
+            table, rows, columns, Clock(canonical(options.freq), rows.zone), options.aggregate
+        )
+    return _as_it_lies(rows, columns, options.freq) or _repaired(table, rows, columns, options)
+
+
+def _as_it_lies(rows: Rows, columns: Columns, freq: str | None) -> Placement | None:
+    """The quick way, for rows that are already even."""
+    assert rows.times is not None
+    if not rows.gap or rows.gap >= (DAY if rows.zone else 13 * DAY):
+        return None
+    heads = (columns.readings[name][:1000] for name in columns.targets)
+    if all(np.isnan(head).mean() > 0.4 for head in heads):  # perhaps another logger's rows
+        return None
+    starts = rows.times[rows.bounds[:-1]].astype("datetime64[us]")
+    found = clock_of(rows.gap, starts[:1], rows.zone)
+    clock = asserted(found, freq, np.array([rows.gap]), rows.zone)
+    if round(clock.seconds * SECOND) != rows.gap:
+        return None
+    return Placement(rows.ids, clock, starts, rows.bounds)
+
+
+def _repaired(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+    times, series = _micros(rows), rows.series
+    gaps, leading = _step_evidence(times, series, columns)
+    gap = usual_gap(gaps) if len(gaps) else None
+    used = find_strays(table, rows, times, gap)
+    found = None if gap is None else clock_of(gap, times[used], rows.zone)
+    clock = asserted(found, options.freq, gaps, rows.zone)
+    if clock.freq == "B" and not np.is_busday(clock.local(times[used]).astype("M8[D]")).all():
+        raise InputError(
+            "--freq is B, but the times are D apart and include weekends; leave it out"
+        )
+    slots = nearest(times[used], series[used], clock, leading[used])
+    return _placed(table, rows, columns, used, slots, options.aggregate or "mean", leading)
+
+
+def _by_number(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+    """Plain numbers, such as steps or elapsed seconds, count from wherever they begin."""
+    times, series = _micros(rows), rows.series
+    gaps, leading = _step_evidence(times, series, columns)
+    gap = usual_gap(gaps) if len(gaps) else SECOND
+    if gap != SECOND:
+        table.notes.append(f"the times are plain numbers, so each {gap / SECOND:g} is one step")
+    slots = nearest(times, series, Clock(canonical(f"{gap}us")), leading)
+    numbered = Slots(Clock(), slots.starts.view(np.int64) // gap, slots.slots, slots.moved)
+    return _placed(
+        table, rows, columns, slice(None), numbered, options.aggregate or "mean", leading
+    )
+
+
+def _resampled(table: Table, rows: Rows, columns: Columns, clock: Clock, how: str) -> Placement:
+    times, series = _micros(rows), rows.series
+    gaps, _ = _step_evidence(times, series, columns)
+    gap = usual_gap(gaps) if len(gaps) else None
+    used = np.arange(len(times))[find_strays(table, rows, times, gap)]
+    if how == "sum" and gap and near(gaps, gap).mean() > 0.8 and gap < clock.seconds * SECOND / 1.5:
+        used = _summable(table, rows, columns, used, clock_of(gap, times[used], rows.zone), clock)
+    slots = binned(times[used], series[used], clock)
+    placement = _placed(table, rows, columns, used, slots, how, None)
+    table.notes.append(
+        f"resampled {counted(len(used), 'row')} to {counted(placement.offsets[-1], 'step')} "
+        f"of {clock.freq} by their {how}"
+    )
+    return placement
+
+
+def _summable(
+    table: Table, rows: Rows, columns: Columns, used: np.ndarray, own: Clock, clock: Clock
+) -> np.ndarray:
+    """A logger's rows without what would falsify a sum: copies, and periods that it only grazed."""
+    times, series = _micros(rows)[used], rows.series[used]
+    copies = np.append(False, (times[1:] == times[:-1]) & (np.diff(series) == 0))
+    values = [columns.readings[name][used] for name in columns.targets]
+    at = np.flatnonzero(copies)
+    if len(at) and all(np.array_equal(v[at], v[at - 1], equal_nan=True) for v in values):
+        if any(np.fmax.reduce(v) > np.fmin.reduce(v) for v in values):  # not a count of events
+            table.notes.append(f"left out {counted(len(at), 'repeated row')}")
+            used, times, series = used[~copies], times[~copies], series[~copies]
+    firsts = np.flatnonzero(np.append(True, np.diff(series) != 0))
+    lasts = np.append(firsts[1:], len(series)) - 1
+    # A period is partial if one more reading, before the first or after the last, would be in it.
+    around = np.insert(
+        times,
+        np.append(lasts + 1, firsts),
+        np.append(own.advance(times[lasts], 1), own.advance(times[firsts], -1)),
+    )
+    owners = np.insert(
+        series, np.append(lasts + 1, firsts), np.append(series[lasts], series[firsts])
+    )
+    slots = binned(around, owners, clock).slots
+    shift = 2 * np.arange(len(firsts))
+    inner = slots[np.arange(len(series)) + 2 * series + 1]
+    partial = (inner == slots[firsts + shift][series]) | (inner == slots[lasts + shift + 2][series])
+    partial &= (np.bincount(series, ~partial) > 0)[series]
+    if partial.any():
+        table.notes.append(
+            f"left out {counted(partial.sum(), 'row')} of unfinished first or last periods, "
+            "whose sums would be too low"
+        )
+    return np.asarray(used[~partial])
+
+
+def _micros(rows: Rows) -> np.ndarray:
+    assert rows.times is not None
+    return rows.times.astype("datetime64[us]", copy=False)
+
+
+def _step_evidence(
+    times: np.ndarray, series: np.ndarray, columns: Columns
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gaps that show the step, and the rows that show the phase.
+
+    Where loggers take turns on the rows, these are the fullest target's own.
+    """
+    gaps = gaps_within(times, series)
+    filled = max((~np.isnan(columns.readings[n]) for n in columns.targets), key=np.count_nonzero)
+    if filled.mean() < 0.9 and len(own := gaps_within(times[filled], series[filled])) > 2:
+        if near(own, usual_gap(own)).mean() > 0.6:
+            return own, filled
+    return gaps, np.ones(len(times), bool)
+
+
+def _placed(
+    table: Table,
+    rows: Rows,
+    columns: Columns,
+    used: np.ndarray | slice,
+    slots: Slots,
+    how: str,
+    leading: np.ndarray | None,
+) -> Placement:
+    """`leading` marks the rows whose repairs are worth a note; None when resampling."""
+    series = rows.series[used]
+    lasts = np.append(np.flatnonzero(np.diff(series)), len(series) - 1)
+    offsets = np.append(0, np.cumsum(slots.slots[lasts] + 1))
+    check_span(
+        table, rows, used, slots, len(columns.targets) + len(columns.covariates), offsets[-1]
+    )
+    steps = offsets[series] + slots.slots
+    if leading is not None:
+        noted = leading[used]
+        _note_repairs(table, _micros(rows)[used][noted], steps[noted], slots.moved[noted], how)
+    return Placement(rows.ids, slots.clock, slots.starts, offsets, used, steps, how)
+
+
+def _note_repairs(
+    table: Table, times: np.ndarray, steps: np.ndarray, moved: np.ndarray, how: str
+) -> None:
+    shared = steps[1:] == steps[:-1]
+    repeated = np.count_nonzero(shared & (times[1:] == times[:-1]))
+    verb = {"mean": "averaged", "sum": "summed", "last": "kept the last of"}[how]
+    if repeated:
+        table.notes.append(f"{verb} {counted(repeated, 'row')} with a repeated time")
+    if closer := np.count_nonzero(shared) - repeated:
+        table.notes.append(f"{verb} {counted(closer, 'row')} that came faster than the usual step")
+    if moved.any():
+        table.notes.append(f"moved {counted(moved.sum(), 'uneven time')} to the nearest step")
+
+
+def _given_times(placement: Placement, options: ReadOptions) -> Placement:
+    """Step numbers become times if the user says when they begin."""
+    if not options.start_time and not options.freq:
+        return placement
+    if not options.start_time or not options.freq:
+        raise InputError("the data has no dates, so pass both --start-time and --freq, or neither")
+    start = parse_start(options.start_time)
+    zone = checked_zone(options.timezone) if options.timezone else None
+    if start.tz is None and zone:
+        start = start.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    if start.tz is not None:
+        zone = zone or fixed_zone(start.utcoffset().total_seconds())
+    clock = Clock(canonical(options.freq), zone)
+    first = start.to_datetime64().astype("datetime64[us]")
+    starts = clock.advance(first, placement.starts - placement.starts.min())
+    return replace(placement, clock=clock, starts=starts)

@@ -1,0 +1,32 @@
+"""What the table held, before any averaging or resampling."""
+
+import numpy as np
+import pandas as pd
+
+from foreframe.series.reading.columns import Columns
+from foreframe.series.reading.rows import Rows
+from foreframe.summary import Readings, Summary
+from foreframe.tables.axis import Axis
+
+
+def summarize(axis: Axis | None, rows: Rows, columns: Columns) -> Summary:
+    """Times are as written; those written with an offset are in UTC."""
+    readings = {name: _readings(values) for name, values in columns.readings.items()}
+    if axis is None or not axis.dated:
+        return Summary(len(rows), time=axis.columns if axis else (), columns=readings)
+    times = axis.times
+    if rows.order is None:
+        times = times[np.append(rows.bounds[:-1], rows.bounds[1:] - 1)]
+    zone = "UTC" if axis.zone and not axis.wall_zone else None
+    first, last = (
+        pd.Timestamp(t, tz=zone).isoformat() for t in (np.nanmin(times), np.nanmax(times))
+    )
+    return Summary(len(rows), first, last, axis.columns, readings)
+
+
+def _readings(values: np.ndarray) -> Readings:
+    count, total = len(values), values.sum()
+    if np.isnan(total):
+        known = ~np.isnan(values)
+        count, total = np.count_nonzero(known), values.sum(where=known)
+    return Readings(int(count), float(total / count) if count else None)

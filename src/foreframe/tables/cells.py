@@ -1,0 +1,48 @@
+"""A quick guess at what one cell of text holds. Whole columns are parsed elsewhere."""
+
+import re
+from enum import Enum
+
+from foreframe.tables.dates import date_fields
+from foreframe.tables.vocabulary import BLANKS
+
+NUMBER_WITH_UNIT = (
+    r"(?P<number>[-+(]?[$€£]? ?[-+]?(?:\d[\d.,' ]*\d|\d|\d+[.,]|[.,]\d+)(?:[eE][-+]?\d+)?[-)]?)"
+    r" ?(?P<unit>[%°º$€£µμA-Za-z][^\s:]{0,7})?"
+)
+_NUMBER = re.compile(NUMBER_WITH_UNIT)
+_PLAIN = re.compile(r"-?\d+([.,]\d+)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}[T_: -]\d\d")
+_CLOCK = re.compile(r"(?<![\d:])\d{1,2}(:\d\d|h\d\d$|\.\d\d\.\d\d$| ?[AaPp]\.?[Mm]\.?$)")
+_DIGITS = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
+
+
+class Kind(Enum):
+    BLANK = "blank"
+    NUMBER = "number"
+    TIME = "time"
+    WORD = "word"
+
+
+def kind_of(cell: str) -> Kind:
+    cell = cell.strip()
+    if _PLAIN.fullmatch(cell):
+        return Kind.NUMBER
+    if not cell or cell.lower() in BLANKS:
+        return Kind.BLANK
+    if _ISO.match(cell):
+        return Kind.TIME
+    if len(cell) > 80:
+        return Kind.WORD
+    clock = _CLOCK.search(cell)
+    if (clock and not clock.start()) or date_fields(cell[: clock.start()] if clock else cell):
+        return Kind.TIME
+    if clock and date_fields(f"{cell[: clock.start()]} {cell[-4:]}"):
+        return Kind.TIME
+    return Kind.NUMBER if _NUMBER.fullmatch(cell.translate(_DIGITS)) else Kind.WORD
+
+
+def mostly(kind: Kind, cells: list[str]) -> bool:
+    """Whether at least half of the filled cells are of this kind."""
+    kinds = [found for found in map(kind_of, cells) if found is not Kind.BLANK]
+    return bool(kinds) and kinds.count(kind) * 2 >= len(kinds)

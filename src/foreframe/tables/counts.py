@@ -1,0 +1,115 @@
+"""Times that are written as numbers: epochs, 20240301, serial days, or year, month and day."""
+
+import numpy as np
+
+from foreframe.errors import InputError, quoted
+from foreframe.tables.dates import days_of
+from foreframe.tables.numbers import NumberReader
+from foreframe.tables.vocabulary import DATE_WORDS, PARTS, words
+
+_NAT = np.datetime64("NaT", "us")
+_EPOCH = (3e8, 4.2e9)  # seconds: 1979 to 2103
+_SERIAL_ZERO = np.datetime64("1899-12-30", "us")
+_SECONDS = {"hour": 3600, "minute": 60, "second": 1}
+
+
+def times_from_numbers(name: str, numbers: np.ndarray) -> tuple[np.ndarray, str | None]:
+    """Times and their zone; or the numbers themselves where they only count steps or seconds."""
+    known = np.isfinite(numbers)
+    some = numbers[:: max(1, len(numbers) // 1000)]
+    if not np.isfinite(some).any():
+        return numbers, None
+    typical, named = float(np.median(some[np.isfinite(some)])), set(words(name))
+    digits = len(f"{typical:.0f}")
+    if digits in (6, 8, 10, 12, 14) and 1.8 <= typical / 10 ** (digits - 1) < 2.2:
+        times = _compact(np.where(known, numbers, 0).astype(np.int64), digits)
+        if np.count_nonzero(np.isnat(times) & known) <= known.sum() // 100:
+            return times, None
+    if scale := epoch_scale(typical):
+        return _after(np.datetime64(0, "us"), numbers * (1e6 / scale)), "UTC"
+    if 1000 <= typical <= 2200 and named & (PARTS["year"] | {"date"}):
+        return _from_parts({"year": numbers}), None
+    if 20_000 <= typical <= 70_000 and (named & (DATE_WORDS - {"day"}) or _is_serial(numbers)):
+        return _after(_SERIAL_ZERO, np.rint(numbers * 86_400) * 1e6), None
+    return numbers, None
+
+
+def epoch_scale(number: float) -> float | None:
+    """The units in a second, if this could be a recent time since 1970."""
+    return next((s for s in (1, 1e3, 1e6, 1e9) if _EPOCH[0] <= number / s <= _EPOCH[1]), None)
+
+
+def _is_serial(numbers: np.ndarray) -> bool:
+    """Spreadsheets count in days, so that whole minutes are fractions without end."""
+    some = numbers[np.isfinite(numbers)][:1000]
+    minutes = some * 1440
+    whole = np.abs(minutes - np.rint(minutes)) < 0.02
+    return bool(whole.all() and (np.abs(some * 1000 - np.rint(some * 1000)) > 1e-3).any())
+
+
+def _after(zero: np.datetime64, micros: np.ndarray) -> np.ndarray:
+    usable = np.abs(micros) < 2.5e17  # up to the year 9999
+    return np.where(usable, zero + np.rint(np.where(usable, micros, 0)).astype("m8[us]"), _NAT)
+
+
+def _compact(numbers: np.ndarray, digits: int) -> np.ndarray:
+    parts = {"year": numbers // 10 ** (digits - 4)}
+    for place, part in enumerate(("month", "day", *_SECONDS)[: (digits - 4) // 2], start=1):
+        parts[part] = numbers // 10 ** (digits - 4 - 2 * place) % 100
+    return _from_parts(parts)
+
+
+def part_names(names: list[str] | tuple[str, ...]) -> dict[str, str]:
+    """Which column holds the year, the month and so on, as far as each has the one before it."""
+    found: dict[str, str] = {}
+    free = {name: "".join(words(name)) for name in names if not name[-1].isdigit()}
+    needs = {
+        "month": "year",
+        "day": "month",
+        "yearday": "year",
+        "minute": "hour",
+        "second": "minute",
+    }
+    for part, spellings in PARTS.items():
+        ready = (
+            {"day", "yearday"} & found.keys()
+            if part == "hour"
+            else needs.get(part, "") in (*found, "")
+        )
+        name = next((name for name, word in free.items() if word in spellings), None)
+        if ready and name and not (part == "yearday" and "day" in found):
+            found[part] = name
+            del free[name]
+    return found
+
+
+def parts_as_times(names: tuple[str, ...], reader: NumberReader) -> np.ndarray:
+    """Columns from the year down; by their names, or else in that order."""
+    parts = part_names(names)
+    if len(parts) < len(names):
+        parts = dict(zip(("year", "month", "day", *_SECONDS), names, strict=False))
+    numbers = {part: reader.read(name) for part, name in parts.items()}
+    read = {part: values for part, values in numbers.items() if values is not None}
+    if len(read) < len(names):
+        raise InputError(
+            f"cannot make one time of {quoted(names)}; give --time a date and a time of day, "
+            "or numbers for the year, month, day and hour"
+        )
+    return _from_parts(read)
+
+
+def _from_parts(parts: dict[str, np.ndarray]) -> np.ndarray:
+    known = np.all([np.abs(values) < 10_000 for values in parts.values()], axis=0)
+    parts = {part: np.where(known, values, 0) for part, values in parts.items()}
+    ones = np.ones(len(known), np.int64)
+    days = days_of(*(parts.get(part, ones).astype(np.int64) for part in ("year", "month", "day")))
+    if "yearday" in parts:
+        days = days_of(parts["year"].astype(np.int64), ones, ones)
+        days = days + (parts["yearday"].astype(np.int64) - 1)
+    if "hour" in parts and "minute" not in parts and parts["hour"].max() >= 100:
+        parts["hour"], parts["minute"] = np.divmod(parts["hour"], 100)
+    seconds = np.zeros(len(known))
+    for part in _SECONDS.keys() & parts.keys():
+        known &= (parts[part] >= 0) & (parts[part] <= (24 if part == "hour" else 60))
+        seconds += parts[part] * _SECONDS[part]
+    return np.where(known, days + np.rint(seconds * 1e6).astype("m8[us]"), _NAT)

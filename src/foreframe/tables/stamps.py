@@ -1,0 +1,220 @@
+"""Text as times. Long columns repeat their dates and times of day, so each is parsed once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foreframe.errors import InputError
+from foreframe.tables.dates import ORDERS, date_fields, days_in_order
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+_OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
+_MERIDIEM = r"[AaPp]\.? ?[Mm]\.?"
+_STAMP = (
+    rf"^(?P<date>.*?)(?:^|[\sT_,:]+)(?P<clock>(?:\d\d?[:h]\d\d|\d\d?\.\d\d\.\d\d$|\d\d? ?{_MERIDIEM}$)"
+    r".*?)(?P<after> (?:\d{4}|[\d./-]{8,10}))?$"
+)
+_CLOCK = (
+    r"^(?P<hour>\d\d?)(?:[:.h](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?)(?:[.,:](?P<part>\d+))?)?)?"
+    rf" ?(?P<half>{_MERIDIEM})? ?(?P<zone>Z|[A-Z]{{3,5}}|Uhr|h)? ?(?:{_OFFSET})?"
+    r" ?(?:[A-Z]{3,5}|\(.*\)|\[.*\])?$"
+)
+# Rarer spellings, each rewritten as a commoner one. Of an interval, the start counts.
+_REWRITES = (
+    (r"(\d:\d\d(?: [AP]M)?) ?(?:- |\x{2013}|to |bis ).*$", r"\1"),
+    (r"^(\d\d?:\d\d)-\d\d?:\d\d$", r"\1"),
+    (r"^(\d{8})[T_: -]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
+    (r"^(\d{8})[T_: -]?(\d\d)(\d\d)(Z?)$", r"\1 \2:\3\4"),
+    (r"^(\d{8}[T_: -]?|\d{4}-\d\d-\d\d[T ])(\d\d)(Z?)$", r"\1 \2:00\3"),
+    (r"^(\d+[-/.]\d+[-/.]\d+[T_ ]\d\d?)[.-](\d\d)(?:[.-](\d\d))?$", r"\1:\2:0\3"),
+    (r":0(\d\d)$", r":\1"),
+    (r"[\x{a0}\x{202f}]| {2,}", " "),
+)
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Times as they were written."""
+
+    local: np.ndarray  # datetime64; NaT where there is none
+    offsets: np.ndarray | None = None  # seconds ahead of UTC; NaN where none was written
+
+
+class AmbiguousDates(InputError):
+    """The dates read equally well in two orders."""
+
+    def __init__(self, orders: list[str], position: int):
+        self.orders, self.position = orders, position
+
+
+def parse_stamps(column: pa.ChunkedArray, clocks: pa.ChunkedArray | None = None) -> Stamps:
+    """Dates with or without times of day; `clocks` holds those if they have their own column."""
+    if clocks is None and (stamps := _parse_iso(column)):
+        return stamps
+    dates, own_clocks = _split(column)
+    micros, offsets = parse_clocks(own_clocks if clocks is None else clocks)
+    return Stamps(_dated(dates, micros, carry=clocks is not None), offsets)
+
+
+def parse_formatted(column: pa.ChunkedArray, pattern: str) -> Stamps:
+    """Times in the user's `strptime` format. One for the date alone leaves the rest to inference."""
+    whole = any(code in pattern for code in ("%H", "%I", "%T", "%R", "%X", "%c"))
+    dates, clocks = (column, None) if whole else _split(column)
+    cells, rows = _distinct(dates)
+    texts = pd.Series(pc.utf8_trim_whitespace(cells).to_pandas())
+    try:
+        parsed = pd.to_datetime(texts, format=pattern, errors="coerce", utc="%z" in pattern)
+    except (ValueError, KeyError) as error:
+        raise InputError(f'the time format "{pattern}" cannot be used ({error})') from None
+    times = _spread(parsed.dt.tz_localize(None).to_numpy("datetime64[us]"), rows, "NaT")
+    if clocks is not None:
+        micros, offsets = parse_clocks(clocks)
+        return Stamps(times + micros, offsets)
+    return _with_offsets(times, column) if "%z" in pattern else Stamps(times)
+
+
+def parse_clocks(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Times of day as `timedelta64[us]`, zero where blank; and their offsets, if any has one."""
+    cells, rows = _distinct(column)
+    cells = pc.utf8_trim_whitespace(cells)
+    parts = pc.extract_regex(cells, _CLOCK)
+    if parts.null_count or _has(cells, r"^\d\d?:\d\d-\d\d?:(00|15|30|45)$").sum() > 20:
+        parts = pc.extract_regex(_rewritten(cells), _CLOCK)
+    hour, minute, second = (_field(parts, name) for name in ("hour", "minute", "second"))
+    half = pc.struct_field(parts, "half")
+    hour = np.where(_has(half, ".") & (hour <= 12), hour % 12 + 12 * _has(half, "[Pp]"), hour)
+    fraction = pc.utf8_rpad(pc.utf8_slice_codeunits(pc.struct_field(parts, "part"), 0, 6), 6, "0")
+    micros = (hour * 3600 + minute * 60 + second) * SECOND + _whole(fraction)
+    real = (_has(pc.struct_field(parts, "hour"), ".") | ~_has(cells, ".")) & (hour <= 24)
+    real &= (minute < 60) & (second <= 60)
+    micros = np.where(real, micros.astype("timedelta64[us]"), np.timedelta64("NaT", "us"))
+    offsets = _offsets(parts)
+    return _spread(micros, rows, 0), None if offsets is None else _spread(offsets, rows, np.nan)
+
+
+def _offsets(parts: pa.Array) -> np.ndarray | None:
+    """Letters other than UTC's mean different zones in different countries, so they are local."""
+    sign, zone = pc.struct_field(parts, "sign"), pc.struct_field(parts, "zone")
+    signed, universal = _has(sign, "."), _has(zone, "^(Z|UTC|GMT)$")
+    if not (signed | universal).any() or (_has(zone, "^[A-Z]+$") & ~universal & ~signed).any():
+        return None
+    seconds = _field(parts, "hours") * 3600 + _field(parts, "minutes") * 60
+    return np.where(signed | universal, np.where(_has(sign, "-"), -seconds, seconds), np.nan)
+
+
+def _parse_iso(column: pa.ChunkedArray) -> Stamps | None:
+    for zone in (None, "UTC"):
+        try:
+            column[:8].cast(pa.timestamp("us", zone))  # a cast is slow to fail on many rows
+            times = column.cast(pa.timestamp("us", zone)).to_numpy()
+        except pa.ArrowInvalid:
+            continue
+        return _with_offsets(times, column) if zone else Stamps(times)
+    return None
+
+
+def _with_offsets(instants: np.ndarray, column: pa.ChunkedArray) -> Stamps:
+    endings, rows = _distinct(pc.binary_slice(column.cast(pa.large_binary()), -6, 2**31 - 1))
+    parts = pc.extract_regex(endings.cast(pa.string()), f"(?:(?P<zone>Z)|{_OFFSET})$")
+    seconds = _offsets(parts)
+    seconds = np.zeros(len(endings)) if seconds is None else np.nan_to_num(seconds)
+    offsets = _spread(seconds, rows, 0)
+    return Stamps(instants + offsets.astype("timedelta64[s]"), offsets)
+
+
+def _split(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """The dates and the times of day."""
+    if len(column) > 10_000 and (halves := _split_at_space(column)):
+        return halves
+    cells, rows = _distinct(column)
+    cells = _rewritten(pc.utf8_trim_whitespace(cells))
+    parts = pc.extract_regex(cells, _STAMP)
+    dates = pc.binary_join_element_wise(*(pc.struct_field(parts, n) for n in ("date", "after")), "")
+    places = pa.array(rows, mask=rows == len(cells))
+    halves = pc.coalesce(dates, cells), pc.struct_field(parts, "clock")
+    return pa.chunked_array([halves[0].take(places)]), pa.chunked_array([halves[1].take(places)])
+
+
+def _split_at_space(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray] | None:
+    """A quick way for the usual case, a date with no spaces and then the time."""
+    usual = r"^[\d./-]{6,10} \d\d?:\d\d[\d:.]*( [AP]M)?$"
+    if not pc.all(pc.match_substring_regex(column, usual)).as_py():
+        return None
+    halves = pc.split_pattern(column, " ", max_splits=1)
+    return pc.list_element(halves, 0), pc.list_element(halves, 1)
+
+
+def _rewritten(cells: pa.Array) -> pa.Array:
+    for pattern, replacement in _REWRITES:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def _dated(dates: pa.ChunkedArray, micros: np.ndarray, carry: bool) -> np.ndarray:
+    """Add the dates, read in the one order that suits the whole column."""
+    if carry and dates.null_count:  # some sheets give the date on each day's first row only
+        dates = pc.if_else(micros != np.timedelta64(0), pc.fill_null_forward(dates), dates)
+    cells, rows = _distinct(dates)
+    fields = [date_fields(cell) for cell in cells.to_pylist()]
+    open_orders = {order for one in fields if one and len(one.orders) > 1 for order in one.orders}
+    readings = {o: days_in_order(fields, o) for o in ORDERS if o in (open_orders or {"ymd"})}
+    fewest = min(np.isnat(days).sum() for days in readings.values())
+    possible: dict[str, np.ndarray] = {}
+    for order, days in readings.items():
+        is_new = not any(np.array_equal(days, other, equal_nan=True) for other in possible.values())
+        if np.isnat(days).sum() == fewest and is_new:
+            possible[order] = days
+    if len(possible) > 1:
+        possible = _most_even(possible, rows, micros)
+    if len(possible) > 1:
+        first, second = list(possible.values())[:2]
+        differs = np.append((first != second) & ~np.isnat(first), False)[rows]
+        raise AmbiguousDates(list(possible), int(differs.argmax()))
+    return np.asarray(_spread(possible.popitem()[1], rows, "NaT") + micros)
+
+
+def _most_even(
+    readings: dict[str, np.ndarray], rows: np.ndarray, micros: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The readings that keep the file's order, and then fill most of an even axis."""
+    in_order, filled, steps = {}, {}, {}
+    for order, days in readings.items():
+        moves = np.diff(days[~np.isnat(days)].astype(np.int64))
+        in_order[order] = (moves >= 0).all() or (moves <= 0).all()
+        times = _spread(days, rows, "NaT") + micros
+        gaps = np.diff(np.unique(times[~np.isnat(times)]).astype(np.int64))
+        steps[order] = float(np.median(gaps)) if len(gaps) else 0.0
+        filled[order] = min(1.0, steps[order] * len(gaps) / gaps.sum()) if len(gaps) else 1.0
+    orders = [order for order in readings if in_order[order]] or list(readings)
+    orders = [o for o in orders if filled[o] * 1.5 > max(filled[other] for other in orders)]
+    # Nobody writes yearly data as one day of the year with two digits for the year.
+    orders = [order for order in orders if steps[order] < 360 * DAY] or orders
+    return {order: readings[order] for order in orders}
+
+
+def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells, and each row's position among them; blank rows point past the end."""
+    encoded = column.dictionary_encode().combine_chunks()
+    cells = encoded.dictionary.cast(pa.string())
+    return cells, encoded.indices.fill_null(len(cells)).to_numpy()
+
+
+def _spread(values: np.ndarray, rows: np.ndarray, blank: object) -> np.ndarray:
+    return np.asarray(np.append(values, np.array(blank, values.dtype))[rows])
+
+
+def _has(cells: pa.Array, pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(cells, pattern).fill_null(False)
+    return np.asarray(found.to_numpy(zero_copy_only=False))
+
+
+def _field(parts: pa.Array, name: str) -> np.ndarray:
+    return _whole(pc.utf8_lpad(pc.struct_field(parts, name), 1, "0"))
+
+
+def _whole(digits: pa.Array) -> np.ndarray:
+    return np.asarray(digits.cast(pa.int64()).fill_null(0).to_numpy())

@@ -1,0 +1,125 @@
+"""Named columns of cells, as they stood in the source."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foreframe.errors import InputError, quoted, unknown
+
+_SAMPLE = 48
+
+
+@dataclass
+class Table:
+    """Columns of equal length. Those of a text file are all text until someone asks for more."""
+
+    columns: dict[str, pa.ChunkedArray]
+    notes: list[str] = field(default_factory=list)  # each reader adds its repairs
+    parts: tuple[tuple[int, int, str], ...] = ((0, 1, ""),)  # first position, its row, its file
+    delimiter: str | None = None
+    id: tuple[str, ...] = ()  # columns that the table's shape shows to name series
+    spread: int = 1  # how many rows each row of the source became
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def row(self, position: int | np.integer) -> str:
+        """Where the user finds this row: `row 7`, or `row 7 of "a.csv"` among several files."""
+        position = position // self.spread
+        first, number, file = max(part for part in self.parts if part[0] <= position)
+        return f"row {number + position - first}" + (f' of "{file}"' if file else "")
+
+    def cell(self, name: str, position: int | np.integer) -> str:
+        """A cell for a message: `row 7: 03/04/2024`."""
+        return f"{self.row(position)}: {str(self.columns[name][int(position)].as_py())[:60]}"
+
+    def filled(self, positions: np.ndarray) -> np.ndarray:
+        """Those of these rows that are not blank throughout."""
+        filled = np.zeros(len(positions), bool)
+        for column in self.columns.values() if len(positions) else ():
+            cells = column.take(positions)
+            blank = (
+                pc.utf8_is_space(cells).fill_null(True)
+                if is_text(cells)
+                else cells.is_null(nan_is_null=True)
+            )
+            filled |= ~blank.to_numpy()
+        return np.asarray(positions[filled])
+
+    def find(self, wanted: str) -> str:
+        """The column of this name, in any case or spacing, and with or without its unit."""
+        if wanted in self.columns:
+            return wanted
+        found = self._spellings.get(folded(wanted), [])
+        if len(found) > 1:
+            raise InputError(f'"{wanted}" could be the column {quoted(found)}; give its full name')
+        if not found:
+            raise unknown("column", wanted, self.columns)
+        return found[0]
+
+    def rename(self, names: dict[str, str]) -> None:
+        self.columns = {names.get(name, name): cells for name, cells in self.columns.items()}
+        self.id = tuple(names.get(name, name) for name in self.id)
+        vars(self).pop("_spellings", None)
+
+    def is_spelled_once(self, name: str) -> bool:
+        """Whether no other column's name differs from this one's only in case or spacing."""
+        return len(self._spellings[folded(name)]) == 1
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        whole: dict[str, list[str]] = {}
+        unitless: dict[str, list[str]] = {}
+        for name in self.columns:
+            whole.setdefault(folded(name), []).append(name)
+            unitless.setdefault(folded(re.split(r"[(\[,]", name)[0]), []).append(name)
+        return unitless | whole
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not mean."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def distinct_names(names: Iterable[object]) -> list[str]:
+    """Names without spaces around them; blank ones become `column 3` and repeats `name (2)`."""
+    taken: dict[str, int] = {}
+    for position, given in enumerate(names, start=1):
+        name = first = " ".join(str(given).split()) or f"column {position}"
+        while name in taken:
+            taken[first] += 1
+            name = f"{first} ({taken[first]})"
+        taken[name] = 1
+    return list(taken)
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def sample(column: pa.ChunkedArray) -> list[str]:
+    """A few filled cells, as text, from the start, the middle and the end of a column."""
+    if column.null_count * 2 > len(column):
+        column = column.drop_null()
+    size = _SAMPLE // 3
+    starts = (0, len(column) // 2, len(column) - size)
+    pieces = [column.slice(at, size) for at in starts] if len(column) > _SAMPLE else [column]
+    cells = (
+        str(cell).strip() for piece in pieces for cell in piece.to_pylist() if cell is not None
+    )
+    return [cell for cell in cells if cell]
+
+
+def text_column(cells: Iterable[str]) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array([cell or None for cell in cells], pa.string())])
+
+
+def counted(count: int | np.integer, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,148 @@
+"""Which columns hold the time of a row, when the user does not say."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from foreframe.tables.cells import Kind, mostly
+from foreframe.tables.counts import epoch_scale, part_names
+from foreframe.tables.numbers import NumberReader
+from foreframe.tables.table import Table, is_text, sample
+from foreframe.tables.vocabulary import (
+    DATE_WORDS,
+    END_WORDS,
+    PARTS,
+    TIME_WORDS,
+    is_unnamed,
+    names_time,
+    words,
+)
+
+_CLOCK = re.compile(r"\d\d?(:\d\d?|h\d\d|\.\d\d\.\d\d$| ?[AaPp]\.?[Mm])(?!.*\d[-/.]\d+[-/.]\d)")
+_DOTTED_DATE = re.compile(r"\d\d?\.(0[1-9]|1[0-2])\.\d\d")
+
+
+def holds_clocks(column: pa.ChunkedArray) -> bool:
+    """Whether a column holds times of day and no dates."""
+    cells = sample(column) if is_text(column) else []
+    clocks = [cell for cell in cells if _CLOCK.match(cell)]
+    return len(clocks) * 2 > len(cells) and not all(map(_DOTTED_DATE.fullmatch, clocks))
+
+
+def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
+    free = {name: column for name, column in table.columns.items() if name not in taken}
+    timed = [name for name, column in free.items() if _holds_times(name, column)]
+    clocks = [name for name in timed if holds_clocks(free[name])]
+    choices = [_with_clock(table, name, clocks, list(free)) for name in timed if name not in clocks]
+    if any(len(choice) > 1 or _varies(free[choice[0]]) for choice in choices):
+        return _best(table, choices)
+    parts = part_names(list(free))
+    if len(parts) > 1 and not clocks:
+        return tuple(parts.values())
+    reader = NumberReader(table)
+    named = [name for name in free if names_time(name) and name not in timed and len(free) > 1]
+    numbered = [name for name in named if _counts_time(reader, name)]
+    if numbered:
+        return _with_clock(table, numbered[0], clocks, list(free))
+    if choices or parts:
+        return choices[0] if choices else tuple(parts.values())
+    if clocks:
+        return (clocks[0],)
+    # A column that is called a time is one, even if nothing here can read it: that is an error.
+    unread = [n for n in named if is_text(free[n]) and sample(free[n]) and reader.read(n) is None]
+    return tuple(unread[:1]) or _unnamed_epoch(reader, list(free))
+
+
+def _holds_times(name: str, column: pa.ChunkedArray) -> bool:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return column.null_count < len(column)
+    if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
+        return False
+    cells = sample(column)
+    if mostly(Kind.TIME, cells[::4]):
+        return True
+    dated = DATE_WORDS.intersection(words(name)) and names_time(name)
+    return bool(dated and cells) and all(re.fullmatch(r"(19|20)\d{6}", cell) for cell in cells)
+
+
+def _varies(column: pa.ChunkedArray) -> bool:
+    return len(column) == 1 or not is_text(column) or len(set(sample(column))) > 1
+
+
+def _with_clock(table: Table, date: str, clocks: list[str], free: list[str]) -> tuple[str, ...]:
+    """A column of dates, and the time of day that goes with it."""
+    hours = [name for name in free if "".join(words(name)) in PARTS["hour"] and name != date]
+    if not clocks and not hours:
+        return (date,)
+    cells = sample(table.columns[date])
+    if any(re.search(r"\d:\d\d", c) and "00:00:00" not in c for c in cells) or len(cells[0]) > 28:
+        return (date,)
+    if cells[0].isdecimal() and len(cells[0]) != 8:
+        return (date,)
+    repeats = len(set(cells)) < len(cells) or table.columns[date].null_count * 2 > len(table)
+    at = free.index(date)
+    for name in sorted(clocks, key=lambda n: (_is_end(n), abs(free.index(n) - at - 0.1))):
+        if names_time(name) or is_unnamed(name) or (repeats and _varies(table.columns[name])):
+            return (date, name)
+    hours = [name for name in hours if mostly(Kind.NUMBER, sample(table.columns[name]))]
+    if not (hours and repeats):
+        return (date,)
+    minutes = [name for name in free if name.lower() in ("minute", "minutes", "mi", "mn")]
+    return (date, hours[0], *minutes[:1])
+
+
+def _is_end(name: str) -> bool:
+    return bool(END_WORDS.intersection(words(name)))
+
+
+def _best(table: Table, choices: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """Of several times, one that tells most rows apart, and is named as the row's own."""
+    if len(choices) == 1:
+        return choices[0]
+    rows = pa.table({name: table.columns[name][:2000] for choice in choices for name in choice})
+    distinct = {
+        c: len(rows.select(c).group_by(c, use_threads=False).aggregate([])) for c in choices
+    }
+
+    def merit(choice: tuple[str, ...]) -> tuple[bool, ...]:
+        name = choice[0]
+        return (
+            distinct[choice] * 1.5 > max(distinct.values()),
+            table.columns[name].null_count * 2 < len(table),
+            not _is_end(name),
+            names_time(name) or is_unnamed(name),
+            bool(TIME_WORDS.intersection(words(name))),
+        )
+
+    return max(choices, key=merit)
+
+
+def _counts_time(reader: NumberReader, name: str) -> bool:
+    """Whether numbers under a name such as "t" move on as times do, unlike a temperature."""
+    if pa.types.is_duration(reader.table.columns[name].type):
+        return True
+    numbers = reader.read(name)
+    if numbers is None or not np.isfinite(numbers).any():
+        return False
+    if name.lower() in ("ds", "timestamp", "date", "datetime"):
+        return True
+    distinct = np.unique(numbers[:100_000][np.isfinite(numbers[:100_000])])
+    moves = np.diff(numbers[:100_000])
+    if "time" in words(name) and (epoch_scale(distinct[-1]) or (moves < 0).mean() < 0.1):
+        return True
+    gaps = np.diff(distinct)
+    even = len(gaps) > 0 and np.isclose(gaps, np.median(gaps), rtol=0.05).mean() > 0.9
+    shuffled = len(distinct) == len(numbers[:100_000])
+    return bool(even and (shuffled or (moves < 0).mean() < 0.1))
+
+
+def _unnamed_epoch(reader: NumberReader, free: list[str]) -> tuple[str, ...]:
+    """A first column with no name, whose numbers rise like the seconds since 1970."""
+    if len(free) < 2 or not (is_unnamed(free[0]) or free[0] == "index"):
+        return ()
+    numbers = reader.read(free[0])
+    if numbers is None or len(numbers) < 3 or not epoch_scale(numbers[0]):
+        return ()
+    return (free[0],) if (np.diff(numbers) >= 0).mean() > 0.9 else ()
