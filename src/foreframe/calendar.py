@@ -43,11 +43,11 @@ def article_features(local: np.ndarray) -> np.ndarray:
 
 
 def learnable_cycles(step_seconds: float, steps: int) -> tuple[str, ...]:
-    """The cycles that this step resolves and that `steps` of it repeat at least three times."""
+    """The cycles that this step resolves and that `steps` of it repeat at least ten times."""
     return tuple(
         cycle
         for cycle, seconds in CYCLE_SECONDS.items()
-        if cycle != "month" and 2 * step_seconds <= seconds <= step_seconds * steps / 3
+        if cycle != "month" and 2 * step_seconds <= seconds <= step_seconds * steps / 10
     )
 
 

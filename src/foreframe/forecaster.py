@@ -59,6 +59,7 @@ class State:
 
     config: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    network: "nn.Module | None" = None  # the caller's own, whose code no folder holds
 
 
 class Forecaster(ABC, Generic[Data, Origins]):

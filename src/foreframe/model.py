@@ -116,15 +116,23 @@ class Model:
         write_folder(path, facts, state.arrays)
 
 
-def load(path: PathLike) -> Model:
-    """Open a model folder. It holds only JSON and arrays, so no code in it can run."""
+def load(path: PathLike, *, network: "nn.Module | None" = None, device: str | None = None) -> Model:
+    """Open a model folder. It holds only JSON and arrays, so no code in it can run.
+
+    `network` takes the weights of a model that was fitted with a module of your own.
+    """
     facts, arrays = read_folder(path)
     try:
         name, schema, history = facts["name"], Schema(**facts["schema"]), facts["history"]
-        state = State(facts["config"], arrays)
+        state = State(facts["config"], arrays, network)
         forecaster = forecaster_class(schema.kind, name).restore(name, state)
         records = tuple(Record(**record) for record in history["records"])
         forecaster.history = History(records, history["best_step"], tuple(history["notes"]))
-        return Model(name, forecaster, schema, tuple(facts["leads"]))
+        model = Model(name, forecaster, schema, tuple(facts["leads"]))
     except (KeyError, TypeError) as error:
         raise damaged(path, f"its description is incomplete ({error})") from error
+    if model.network is not None:
+        from foreframe.training.devices import best_device
+
+        model.network.to(best_device(device))
+    return model

@@ -50,6 +50,7 @@ class Recipe:
     validations: int = 20  # spread evenly over the run
     patience: int | None = 6  # validations without gain before the run stops
     earliest_stop: float = 0.0  # share of the run before which it never stops
+    forget_early: bool = False  # weights from before `earliest_stop` cannot be the ones kept
     keep_initial: bool = False  # let the starting weights win if nothing beats them
     reserve: float = 1.0  # time left to the caller after the loop, in validation passes
 

@@ -29,6 +29,20 @@ def with_weights(build: Callable[[], Network], arrays: Mapping[str, np.ndarray])
     """
     with torch.device("meta"):
         network = build()
+    return _filled(network, arrays)
+
+
+def own_with_weights(network: Network | None, arrays: Mapping[str, np.ndarray]) -> Network:
+    """A researcher's own module, as handed to `load`, with the stored weights."""
+    if network is None:
+        raise InputError(
+            "this model was fitted with your own network, and a model folder holds no code; "
+            "pass a new one of the same shape as load(path, network=...)"
+        )
+    return _filled(network, arrays)
+
+
+def _filled(network: Network, arrays: Mapping[str, np.ndarray]) -> Network:
     state = {
         name.removeprefix(_PREFIX): torch.from_numpy(array)
         for name, array in arrays.items()
