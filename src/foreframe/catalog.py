@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from foreframe.forecaster import Forecaster
 
 BASELINES = ("last", "mean", "seasonal")
-DEFAULTS = {"series": "stepwise", "grid": "swinunet3d"}
+DEFAULTS = {"series": "decoder", "grid": "swinunet3d"}
 MODELS = {
     "series": {
+        "decoder": "series.decoder.forecaster:DecoderForecaster",
         "stepwise": "series.stepwise.forecaster:Stepwise",
         "lstm": "series.stepwise.forecaster:Stepwise",
         **dict.fromkeys(BASELINES, "series.baseline:SeriesBaseline"),

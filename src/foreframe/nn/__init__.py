@@ -8,6 +8,7 @@ from foreframe.errors import unknown
 
 # Each module has `build(name, settings)`.
 NETWORKS = {
+    "decoder": "decoder",
     "stepwise": "stepwise",
     "lstm": "stepwise",
     "swinunet3d": "swinunet3d",

@@ -1,0 +1,1 @@
+"""The generator of simulated series, and the run that makes the bundled weights."""

@@ -1,0 +1,135 @@
+"""Batches of simulated forecasting problems: a step, a kind of series, its faults, and origins."""
+
+import math
+
+import numpy as np
+
+from foreframe.nn.evidence import REACH
+from foreframe.periods import Timeline, calendar_periods, cycle_inputs
+from foreframe.pretraining import kinds
+from foreframe.pretraining.parts import DAY, Canvas
+
+LEADS = 24  # scored in each window
+WINDOWS = 4  # cut from each series
+
+_HOUR, _YEAR = 3600.0, 365.25 * DAY
+# For each length of context: how often each step, in seconds, is drawn.
+STEPS: dict[int, dict[float, float]] = {
+    384: {_YEAR: 2, _YEAR / 4: 2.5, _YEAR / 12: 9, 7 * DAY: 3, DAY: 2.5, _HOUR: 4, 900: 0.5, math.nan: 1.5},
+    1024: {7 * DAY: 0.5, 1.4 * DAY: 0.5, DAY: 2, 6 * _HOUR: 0.4, 3 * _HOUR: 0.4, _HOUR: 10, 1800: 1, 900: 1, 300: 1, 10: 0.5, math.nan: 1.5},
+    2048: {DAY: 2, _HOUR: 5, 1800: 1, 900: 1.5, 600: 1.5, 300: 5, 60: 0.5, 1: 0.5, math.nan: 0.7},
+    4096: {DAY: 1, _HOUR: 4, 1800: 1.5, 900: 2, 600: 1, 300: 3, 60: 1.5, 10: 0.5},
+}  # fmt: skip
+# How often each kind is drawn, at steps of: under half an hour, hours, days or weeks, longer.
+KINDS = {
+    kinds.composite: (20, 22, 20, 10),
+    kinds.activity: (18, 30, 22, 6),
+    kinds.weather: (13, 16, 3, 2),
+    kinds.congestion: (24, 4, 0, 0),
+    kinds.clockwork: (3, 10, 3, 2),
+    kinds.economy: (2, 2, 22, 70),
+    kinds.switching: (6, 4, 3, 1),
+    kinds.floods: (3, 3, 4, 0),
+    kinds.outbreaks: (1, 1, 7, 2),
+    kinds.intermittent: (2, 3, 6, 3),
+    kinds.meter: (2, 2, 2, 1),
+    kinds.waves: (3, 2, 2, 1),
+    kinds.walk: (3, 2, 6, 3),
+}
+
+
+def problems(rng: np.random.Generator, context: int, count: int) -> dict[str, np.ndarray]:
+    """The decoder's inputs and the `truth`, for `WINDOWS` windows of each of `count` series."""
+    groups = [_windows(rng, context) for _ in range(count)]
+    return {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
+
+
+def draw_canvas(rng: np.random.Generator, step: float, size: int) -> Canvas:
+    """A calendar, and a main cycle that is usually the calendar's."""
+    period, long_period = calendar_periods(step)
+    if period == 1 or rng.random() < (0.8 if step < 60 else 0.04):
+        period = 4 * (min(size / 4, 300) / 4) ** rng.random()
+        period = round(period) if rng.random() < 0.6 else period
+        long_period = 7 * period
+    start = step * rng.integers(7 * DAY / step + 12) if step > 0 else 0.0
+    return Canvas(rng, size, step, float(start), period, long_period)
+
+
+def draw_series(canvas: Canvas) -> np.ndarray:
+    """One series of a kind that suits the step, with the faults of real readings."""
+    column = int(np.searchsorted([1799, DAY - 1, 8 * DAY], canvas.step)) if canvas.step > 0 else 1
+    odds = np.array([row[column] for row in KINDS.values()])
+    kind = list(KINDS)[canvas.rng.choice(len(odds), p=odds / odds.sum())]
+    values = kind(canvas)
+    values = (values - values.mean()) / (values.std() + 1e-12)
+    return values if kind is kinds.meter else _spoiled(canvas, values)
+
+
+def _spoiled(c: Canvas, values: np.ndarray) -> np.ndarray:
+    rng, local = c.rng, np.abs(np.diff(values)).mean() + 1e-3
+    if c.chance(0.12):
+        shifts = c.events(c.size / c.between(0.5, 4)) * rng.normal(size=c.size)
+        values = values + np.cumsum(shifts) * local * c.between(2, 15)
+    if c.chance(0.15):
+        spikes = c.events(c.between(25, 600)) * rng.normal(rng.normal(0, 1), 1, c.size)
+        values = values + spikes * local * c.between(3, 30)
+    if c.chance(0.06):  # outages, filled in by a straight line or by the lowest value
+        kept = c.drift(c.between(5, 100)) < 1.9
+        kept[0] = True
+        line = np.interp(c.steps, c.steps[kept], values[kept])
+        values = line if c.chance(0.6) else np.where(kept, values, values.min())
+    if c.chance(0.08):
+        grain = local * c.between(0.2, 3)
+        values = np.rint(values / grain) * grain
+    if c.chance(0.1):
+        values = np.where(c.events(c.between(2, 50)) > 0, np.nan, values)
+    if c.chance(0.08):
+        values = np.where(c.drift(c.between(4, 200)) > rng.uniform(1, 2), np.nan, values)
+    return values
+
+
+def _lengths(rng: np.random.Generator, context: int, step: float) -> np.ndarray:
+    """The length of each window's history."""
+    if context > min(STEPS):
+        return np.minimum(context * rng.uniform(0.4, 1.15, WINDOWS), context).astype(int)
+    low, high = (
+        (10, 60)
+        if step > 300 * DAY
+        else (16, 120)
+        if step > 80 * DAY
+        else (36, 260)
+        if step > 8 * DAY
+        else (40, 500)
+    )
+    lengths = low * (high / low) ** rng.random(WINDOWS)
+    lengths = np.where(rng.random(WINDOWS) < 0.08, rng.uniform(2, low, WINDOWS), lengths)
+    return np.minimum(lengths, context).astype(int)
+
+
+def _windows(rng: np.random.Generator, context: int) -> dict[str, np.ndarray]:
+    odds = np.array(list(STEPS[context].values()))
+    step = float(rng.choice(list(STEPS[context]), p=odds / odds.sum()))
+    lengths = _lengths(rng, context, step)
+    usual = 10 if step > 80 * DAY else 24 if step > 2 * DAY else 56
+    horizon = int(
+        min(usual * rng.lognormal(0, 0.6) * (12 if rng.random() < 0.08 else 1) + 2, REACH)
+    )
+    room = int(lengths.max())
+    canvas = draw_canvas(rng, step, room + max(room // 2, 100) + horizon)
+    series = draw_series(canvas)
+    origins = (
+        rng.integers(lengths, canvas.size - horizon + 1)
+        if context == min(STEPS)
+        else rng.integers(room, canvas.size - horizon + 1, WINDOWS)
+    )
+    # Near leads are drawn more often: they change fastest, and every horizon has them.
+    shares = (np.arange(LEADS) + rng.random((WINDOWS, LEADS))) / LEADS
+    leads = 1 + (shares**1.6 * horizon).astype(int)
+    back = np.broadcast_to(np.arange(-context, 0), (WINDOWS, context))
+    positions = origins[:, None] + np.concatenate([back, leads - 1], axis=1)
+    taken = series.take(positions, mode="clip").astype(np.float32)
+    values = np.where(back >= -lengths[:, None], taken[:, :context], np.nan)
+    holidays = canvas.holidays.take(positions, mode="clip") & (step > 0 and rng.random() < 0.4)
+    wall = canvas.start + positions * (step if step > 0 else 1.0)
+    inputs = cycle_inputs(values, leads, Timeline(step, wall, holidays))
+    return {**inputs, "values": values, "leads": leads, "truth": taken[:, context:]}

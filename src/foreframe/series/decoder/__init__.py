@@ -1,0 +1,1 @@
+"""`decoder`: the default series model, bundled or fitted."""

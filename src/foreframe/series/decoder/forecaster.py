@@ -1,0 +1,92 @@
+"""Forecasting with the bundled or a fitted decoder, and storing it."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.numpy import load
+
+from foreframe.errors import InputError, quoted
+from foreframe.forecaster import Forecaster, Job, Prediction, State
+from foreframe.nn.decoder import Decoder, build
+from foreframe.quantiles import KNOTS, MEDIAN, interpolate
+from foreframe.series.data import Cases, Series
+from foreframe.series.decoder.inputs import Inputs, context_for
+from foreframe.training.weights import weights_of, with_weights
+
+_BATCH_STEPS = 150_000  # of context, or their like in leads; about what the processor's cache holds
+_LEAD_COST = 12  # in steps of context
+_LEADS_AT_ONCE = 2048
+
+
+@cache
+def bundled() -> Decoder:
+    """The pretrained network. It is shared, so fitting works on a copy."""
+    arrays = load((files("foreframe") / "decoder.safetensors").read_bytes())
+    return with_weights(lambda: build("decoder", {}), arrays).requires_grad_(False)
+
+
+@dataclass
+class DecoderForecaster(Forecaster[Series, Cases]):
+    """Forecasts every lead at once, for each target by itself."""
+
+    uses = frozenset({"past", "future", "static", "holidays", "related"})
+
+    network: Decoder = field()
+    inputs: Inputs = field(default_factory=Inputs)
+
+    @classmethod
+    def ready(cls, data: Series, job: Job) -> Self:
+        if job.settings:
+            raise InputError(
+                f"the decoder's settings are for fitting; use fit to set {quoted(job.settings)}"
+            )
+        return cls(bundled())
+
+    @classmethod
+    def fit(cls, data: Series, job: Job) -> Self:
+        from foreframe.series.decoder.fitting import fine_tune
+
+        network, inputs, history = fine_tune(bundled(), data, job)
+        fitted = cls(network, inputs)
+        fitted.history = history
+        return fitted
+
+    def predict(
+        self, data: Series, origins: Cases, leads: tuple[int, ...], levels: tuple[float, ...]
+    ) -> Prediction:
+        targets = len(data.targets)
+        knots = np.empty((len(origins), len(leads), targets, len(KNOTS)))
+        contexts = context_for(origins.origins)
+        for first in range(0, len(leads), _LEADS_AT_ONCE):
+            some = np.array(leads[first : first + _LEADS_AT_ONCE])
+            for context in np.unique(contexts):
+                places = np.flatnonzero(contexts == context)
+                size = _BATCH_STEPS // (targets * (context + _LEAD_COST * len(some)))
+                for part, cases in origins[places].batches(size):
+                    rows = self._knots(data, cases, np.tile(some, (len(cases), 1)))
+                    rows = rows.reshape(len(cases), targets, len(some), -1).swapaxes(1, 2)
+                    knots[places[part], first : first + len(some)] = rows
+        return Prediction(
+            knots[..., MEDIAN], knots if levels == KNOTS else interpolate(knots, KNOTS, levels)
+        )
+
+    def _knots(self, data: Series, cases: Cases, leads: np.ndarray) -> np.ndarray:
+        arrays, effects = self.inputs.of(data, cases, leads)
+        device = self.network.positions.device
+        tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        with torch.inference_mode(), torch.autocast(device.type, enabled=False):
+            return np.asarray(self.network(**tensors).cpu().numpy() + effects[..., None])
+
+    def state(self) -> State:
+        inputs = self.inputs.state()
+        config = {"network": asdict(self.network.config), **inputs.config}
+        return State(config, {**weights_of(self.network), **inputs.arrays})
+
+    @classmethod
+    def restore(cls, name: str, state: State) -> Self:
+        network = with_weights(lambda: build(name, state.config["network"]), state.arrays)
+        return cls(network, Inputs.restore(state))
