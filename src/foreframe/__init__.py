@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from foreframe.grids import traffic4cast
     from foreframe.grids.data import Grid
     from foreframe.grids.forecast import GridForecast
+    from foreframe.grids.rasterizing import rasterize
     from foreframe.model import Model, load
     from foreframe.reading import read
     from foreframe.series.data import Series
@@ -31,6 +32,7 @@ __all__ = [
     "forecast",
     "load",
     "nn",
+    "rasterize",
     "read",
     "traffic4cast",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "fit": "api",
     "forecast": "api",
     "load": "model",
+    "rasterize": "grids.rasterizing",
     "read": "reading",
 }
 

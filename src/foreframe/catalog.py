@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from foreframe.forecaster import Forecaster
 
 BASELINES = ("last", "mean", "seasonal")
-DEFAULTS = {"series": "decoder", "grid": "swinunet3d"}
+DEFAULTS = {"series": "decoder", "grid": "swin"}
 MODELS = {
     "series": {
         "decoder": "series.decoder.forecaster:DecoderForecaster",
@@ -18,6 +18,7 @@ MODELS = {
         **dict.fromkeys(BASELINES, "series.baseline:SeriesBaseline"),
     },
     "grid": {
+        "swin": "grids.swin.forecaster:DefaultSwin",
         "swinunet3d": "grids.published:PublishedSwin",
         "swinunet3d-2021": "grids.published:PublishedSwin",
         **dict.fromkeys(BASELINES, "grids.baseline:GridBaseline"),

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from foreframe import __version__
-from foreframe.cli import demo, inspection, verbs
+from foreframe.cli import demo, inspection, rasterize, verbs
 from foreframe.errors import InputError
 
 # Plain help keeps start-up short; each command imports what it needs when it runs.
@@ -23,6 +23,7 @@ app.command()(inspection.inspect)
 app.command()(verbs.forecast)
 app.command()(verbs.fit)
 app.command()(verbs.backtest)
+app.command()(rasterize.rasterize)
 
 
 def _show_version(asked: bool) -> None:

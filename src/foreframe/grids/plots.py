@@ -14,7 +14,7 @@ from PIL import Image
 from foreframe.errors import unknown
 from foreframe.figures import Picture, literal
 from foreframe.files import PathLike, replacing
-from foreframe.grids.geometry import north_up
+from foreframe.grids.reading.geometry import north_up
 
 if TYPE_CHECKING:
     from foreframe.grids.forecast import GridForecast

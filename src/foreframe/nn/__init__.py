@@ -11,6 +11,7 @@ NETWORKS = {
     "decoder": "decoder",
     "stepwise": "stepwise",
     "lstm": "stepwise",
+    "swin": "swin",
     "swinunet3d": "swinunet3d",
     "swinunet3d-2021": "swinunet3d",
 }

@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 
 from foreframe.grids.data import WHOLE, Frames
-from foreframe.grids.opening import guarded, open_source
-from foreframe.grids.parts import Part
+from foreframe.grids.reading.opening import guarded, open_source
+from foreframe.grids.reading.parts import Part
 
 Key = tuple[slice, slice, slice]
 
@@ -53,7 +53,7 @@ class StoredFrames:
 
 
 class PlacedFrames:
-    """Frames moved to their slots on an even step: NaN where none falls, combined where several do."""
+    """Frames in their slots on an even step: NaN where none falls, combined where several do."""
 
     def __init__(self, frames: Frames, slots: np.ndarray, order: np.ndarray, how: str) -> None:
         """`order` lists the frames by time, and `slots` gives the slot of each in that order."""

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from foreframe.errors import InputError, unknown
-from foreframe.grids.axes import axis_roles, map_variables
-from foreframe.grids.opening import NAMELESS, label_of
+from foreframe.grids.reading.axes import axis_roles, map_variables
+from foreframe.grids.reading.opening import NAMELESS, label_of
 from foreframe.options import ReadOptions
 
 

@@ -8,9 +8,8 @@ import xarray as xr
 
 from foreframe.errors import InputError
 from foreframe.grids.data import Frames
+from foreframe.tables.codes import mask_codes
 
-_USUAL_CODES = (-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768, 9999, 32767, 65535)
-_HUGE = 1e19  # 1e20 and NetCDF's default fill, 9.97e36, lie beyond
 _RARE = 1e-4
 _FINITE = float(np.finfo(float).max)
 
@@ -27,7 +26,7 @@ class Mask:
         """Where (..., channel) values are no readings, NaN aside."""
         found = (values < self.low) | (values > self.high)
         for code in self.codes:
-            found |= values == code
+            found |= values == np.result_type(values.dtype, np.float32).type(code)
         return np.asarray(found)
 
     def applied(self, values: np.ndarray) -> np.ndarray:
@@ -52,14 +51,14 @@ class MaskedFrames:
 def mask_for(sample: np.ndarray, variables: list[xr.Variable], stated: tuple[str, ...]) -> Mask:
     """The mask for frames like `sample`, whose channels come from these variables."""
     try:
-        codes = [float(code) for code in stated]
+        codes = [float(code) for code in stated if code.lower() != "none"]
     except ValueError as error:
         raise InputError(f"--missing takes numbers for maps, such as -9999: {error}") from None
     limits = []
     for channel, variable in enumerate(variables):
         values = sample[..., channel]
         limits.append(_valid_range(variable, values))
-        codes += _undeclared_codes(values)
+        codes += _codes(values, stated)
     low, high = np.array(limits).T
     return Mask(tuple(dict.fromkeys(codes)), low, high)
 
@@ -91,20 +90,8 @@ def _valid_range(variable: xr.Variable, values: np.ndarray) -> tuple[float, floa
     return low, high
 
 
-def _undeclared_codes(values: np.ndarray) -> list[float]:
-    """A usual code at an end of the values, further from the rest than they are spread."""
-    values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
-    ends = (float(values.min()), float(values.max())) if values.size else ()
-    suspects = [e for e in ends if abs(e) > _HUGE or np.isclose(e, _USUAL_CODES, rtol=1e-6).any()]
-    rest = values[~np.isin(values, suspects)] if suspects else values[:0]
-    if not rest.size:
-        return []
-    low, high = float(rest.min()), float(rest.max())
-    if low == high:  # a map of 0 and 65535 is a picture, not a field with a code
-        suspects = [code for code in suspects if not 0 < code < _HUGE]
-    return [
-        code
-        for code in suspects
-        if max(low - code, code - high) > high - low
-        and (abs(code) < _HUGE or abs(code) > 1e3 * max(-low, high))
-    ]
+def _codes(values: np.ndarray, stated: tuple[str, ...]) -> list[float]:
+    """The codes among these values, by the rules that tables follow."""
+    kept = mask_codes({"": values.ravel()}, stated)[0][""]
+    lost = values.ravel()[np.isnan(kept)]
+    return list(np.unique(lost[np.isfinite(lost)]).tolist())

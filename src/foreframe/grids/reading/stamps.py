@@ -11,14 +11,14 @@ import xarray as xr
 
 from foreframe.clock import Clock
 from foreframe.errors import InputError, unknown
-from foreframe.grids.axes import role_of
-from foreframe.grids.parts import Part
+from foreframe.grids.reading.axes import role_of
+from foreframe.grids.reading.parts import Part
+from foreframe.tables.counts import times_from_numbers
 
 _IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
     r"(?:[T_ .-]?(\d\d)(?:[-_.:h]?(\d\d)(?:[-_.:]?(\d\d))?)?)?(?!\d)"
 )
-_EPOCH_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def time_variable(
@@ -63,7 +63,7 @@ def decoded(variable: xr.Variable) -> tuple[np.ndarray | None, str | None]:
         except ValueError:
             return None, None
     elif values.dtype.kind in "iuf":
-        return _from_numbers(values), None
+        return _from_numbers(values)
     return (values.astype("datetime64[us]"), zone) if values.dtype.kind == "M" else (None, None)
 
 
@@ -104,15 +104,12 @@ def _from_cf(variable: xr.Variable) -> np.ndarray:
     return times
 
 
-def _from_numbers(values: np.ndarray) -> np.ndarray | None:
-    if not np.isfinite(values).all():
-        return None
-    low, high = float(values.min()), float(values.max())
-    for unit, per_second in _EPOCH_UNITS.items():
-        # Unix times from 1990 to 2030; later ones would read the same as YYYYMMDDHH.
-        if 6.3e8 <= low / per_second <= high / per_second < 1.9e9:
-            return np.asarray(pd.to_datetime(values, unit=unit).as_unit("us"))
-    return values.astype(np.int64) if high < 1e7 and (values % 1 == 0).all() else None
+def _from_numbers(values: np.ndarray) -> tuple[np.ndarray | None, str | None]:
+    times, zone = times_from_numbers("time", values.astype(float))
+    if times.dtype.kind == "M":
+        return times.astype("datetime64[us]"), zone
+    whole = np.isfinite(values).all() and (values % 1 == 0).all()
+    return values.astype(np.int64) if whole else None, None
 
 
 def _zone_name(index: pd.DatetimeIndex) -> str:

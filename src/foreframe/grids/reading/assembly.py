@@ -1,4 +1,4 @@
-"""From files, arrays and xarray objects to a `Grid`."""
+"""Putting the sources of a grid together."""
 
 import os
 from dataclasses import dataclass, replace
@@ -9,16 +9,16 @@ import xarray as xr
 
 from foreframe.clock import canonical
 from foreframe.errors import InputError, quoted
-from foreframe.grids import covariates
 from foreframe.grids.data import WHOLE, Frames, Grid, Run
-from foreframe.grids.frames import PlacedFrames, StoredFrames, sample_of, whole
-from foreframe.grids.geometry import difference, geometry_of
-from foreframe.grids.missing import MaskedFrames, mask_for
-from foreframe.grids.opening import NAMELESS, guarded, label_of, open_source
-from foreframe.grids.parts import Part, part_of
+from foreframe.grids.reading import covariates
+from foreframe.grids.reading.frames import PlacedFrames, StoredFrames, sample_of, whole
+from foreframe.grids.reading.geometry import difference, geometry_of
+from foreframe.grids.reading.missing import MaskedFrames, mask_for
+from foreframe.grids.reading.opening import NAMELESS, guarded, label_of, open_source
+from foreframe.grids.reading.parts import Part, part_of
+from foreframe.grids.reading.stamps import decoded, time_variable, times_in_names
+from foreframe.grids.reading.timeline import Timeline, consecutive, placed
 from foreframe.grids.sources import grid_files
-from foreframe.grids.stamps import decoded, time_variable, times_in_names
-from foreframe.grids.timeline import Timeline, counted, placed
 from foreframe.options import ReadOptions
 from foreframe.summary import Readings, Summary
 
@@ -135,7 +135,7 @@ def _timeline(scans: list[_Scan], options: ReadOptions) -> Timeline:
             numbered = stamps is not None and len(set(stamps)) == len(stamps) and not options.freq
             stamps = stamps if named is None and numbered else named
     if stamps is None:
-        return counted(sum(part.shape[0] for part in parts), options)
+        return consecutive(sum(part.shape[0] for part in parts), options)
     return placed(stamps, options.timezone or scans[0].zone, options)
 
 

@@ -4,17 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from foreframe.errors import InputError, unknown
-from foreframe.grids.axes import numeric_maps, role_of
 from foreframe.grids.data import WHOLE
-from foreframe.grids.frames import PlacedFrames, whole
-from foreframe.grids.geometry import difference, geometry_of
-from foreframe.grids.opening import NAMELESS, guarded, open_source
-from foreframe.grids.parts import Part, part_of
-from foreframe.grids.timeline import Timeline
+from foreframe.grids.reading.axes import numeric_maps, role_of
+from foreframe.grids.reading.frames import PlacedFrames, whole
+from foreframe.grids.reading.geometry import difference, geometry_of
+from foreframe.grids.reading.opening import NAMELESS, guarded, open_source
+from foreframe.grids.reading.parts import Part, part_of
+from foreframe.grids.reading.timeline import Timeline
 from foreframe.options import ReadOptions
+
+_MOST_AHEAD = 1000  # steps past the last frame that are taken from a table
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,41 @@ def future_values(
             values[name] = whole(
                 PlacedFrames(steps, timeline.slots, timeline.order, "mean")
             ).ravel()
+        else:
+            values |= _columns_of_table(name, timeline, options)
     return values
+
+
+def _columns_of_table(path: str, timeline: Timeline, options: ReadOptions) -> dict[str, np.ndarray]:
+    """Each numeric column's mean over the rows in each step, from the first frame on."""
+    from foreframe.tables.numbers import NumberReader
+    from foreframe.tables.points import read_points
+
+    clock = timeline.clock
+    if clock.freq is None:
+        raise InputError(f'"{path}" is matched to the frames by time; pass --start-time and --freq')
+    points = read_points(
+        path, ReadOptions(timezone=clock.timezone, time_format=options.time_format)
+    )
+    steps = clock.advance(timeline.times[0], np.arange(len(timeline.times) + _MOST_AHEAD + 1))
+    slots = np.searchsorted(steps, points.times, side="right") - 1
+    inside = (slots >= 0) & (slots < len(steps) - 1)
+    names = [
+        name
+        for name in points.table.columns
+        if name not in points.time_columns and NumberReader(points.table).read(name) is not None
+    ]
+    if not names or not (slots[inside] < len(timeline.times)).any():
+        first, last = clock.index(timeline.times[[0, -1]])
+        raise InputError(f'"{path}" has no numbers for the times of the frames, {first} to {last}')
+    means = (
+        pd.DataFrame({n: points.numbers(n)[inside] for n in names}).groupby(slots[inside]).mean()
+    )
+    # A slower table, such as daily weather beside hourly maps, holds until its next row.
+    gap = int(np.median(np.diff(means.index))) if len(means) > 1 else 1
+    means = means.reindex(range(max(means.index[-1] + gap, len(timeline.times))))
+    means = means.ffill(limit=gap - 1) if gap > 1 else means
+    return {name: means[name].to_numpy() for name in names}
 
 
 def _maps(dataset: xr.Dataset, name: str, shape: tuple[int, ...]) -> dict[str, np.ndarray]:

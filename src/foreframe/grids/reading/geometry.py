@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from foreframe.grids.axes import role_of
-from foreframe.grids.parts import Part
+from foreframe.grids.reading.axes import role_of
+from foreframe.grids.reading.parts import Part
 
 _SYSTEM_ATTRIBUTES = ("crs", "crs_wkt", "proj4", "proj4string", "projection")
 _MEANING_ATTRIBUTES = ("units", "long_name", "standard_name")
@@ -57,7 +57,7 @@ def difference(first: xr.Dataset, other: xr.Dataset) -> str | None:
 
 
 def north_up(geometry: xr.Dataset | None) -> tuple[slice, slice, float]:
-    """Slices that put north at the top and east at the right, and a cell's height over its width."""
+    """Slices that put north up and east to the right, and a cell's height over its width."""
     (north, latitude), (east, _) = _stride(geometry, "y"), _stride(geometry, "x")
     aspect = abs(north / east) / np.cos(np.radians(min(abs(latitude), 80))) if north * east else 1.0
     rows, columns = (

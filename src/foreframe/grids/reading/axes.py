@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import xarray as xr
 
 from foreframe.errors import InputError, quoted, unknown
-from foreframe.grids.opening import NAMELESS
+from foreframe.grids.reading.opening import NAMELESS
 from foreframe.options import ReadOptions
 
 _NAMES = {

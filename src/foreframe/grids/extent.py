@@ -1,0 +1,99 @@
+"""The box that point records cover, and its division into cells."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreframe.errors import InputError
+
+_SAMPLE = 200_000
+_DIGITS = 4  # of a degree, so that a printed extent gives the same cells again
+
+
+def without_outliers(values: np.ndarray, slack: float) -> np.ndarray:
+    """Which values are not far from the bulk; nothing within `slack` of it is far."""
+    some = values[:: 1 + len(values) // _SAMPLE]
+    # The wide fence goes first, since stray values may be too many for the close one.
+    for share, reach in ((0.1, 20.0), (0.01, 0.5)):
+        low, high = (
+            np.quantile(some, share, method="lower"),
+            np.quantile(some, 1 - share, method="higher"),
+        )
+        margin = max(reach * (high - low), slack)
+        some = some[(some >= low - margin) & (some <= high + margin)]
+    return np.asarray((values >= low - margin) & (values <= high + margin))
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells of equal size in degrees, square at the box's middle; row 0 is north."""
+
+    west: float
+    south: float
+    east: float  # above 180 for a box across the date line
+    north: float
+    metres: float
+
+    @classmethod
+    def of(cls, extent: Sequence[float], metres: float) -> "Cells":
+        """The cells of a box that the user gives."""
+        try:
+            west, south, east, north = map(float, extent)
+        except (TypeError, ValueError):
+            west = south = east = north = math.nan
+        east += 360 * (east < 0 < west)
+        if not (-90 <= south < north <= 90 and -180 <= west < east <= west + 360):
+            raise InputError(
+                f"the extent is {extent}; give west, south, east and north in degrees, "
+                "such as -74.05,40.6,-73.75,40.9"
+            )
+        return cls(west, south, east, north, metres)
+
+    @classmethod
+    def around(cls, latitudes: np.ndarray, longitudes: np.ndarray, metres: float) -> "Cells":
+        """The smallest box that holds all points but the far outliers."""
+        if np.ptp(longitudes) > 180 and (longitudes % 360).std() < longitudes.std() / 2:
+            longitudes = longitudes % 360
+        slack, scale = 20 * metres / 111_000, 10**_DIGITS
+        near = without_outliers(latitudes, slack) & without_outliers(longitudes, slack)
+        kept = longitudes[near], latitudes[near]
+        west, south = (math.floor(degrees.min() * scale) / scale for degrees in kept)
+        east, north = (math.ceil(degrees.max() * scale + 0.5) / scale for degrees in kept)
+        return cls(west, south, east, min(north, 90), metres)
+
+    def __str__(self) -> str:
+        return ",".join(f"{edge:.10g}" for edge in (self.west, self.south, self.east, self.north))
+
+    @property
+    def degrees(self) -> tuple[float, float]:
+        """A cell's height and width, on the WGS 84 ellipsoid."""
+        middle = math.radians((self.south + self.north) / 2)
+        along_meridian = 111_132.92 - 559.82 * math.cos(2 * middle) + 1.175 * math.cos(4 * middle)
+        along_parallel = 111_412.84 * math.cos(middle) - 93.5 * math.cos(3 * middle)
+        return self.metres / along_meridian, self.metres / along_parallel
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns; the last of each may reach past the box."""
+        height, width = self.degrees
+        return int((self.north - self.south) / height) + 1, int((self.east - self.west) / width) + 1
+
+    def centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """The latitude of each row and the longitude of each column."""
+        (height, width), (rows, columns) = self.degrees, self.shape
+        return self.north - height * (np.arange(rows) + 0.5), self.west + width * (
+            np.arange(columns) + 0.5
+        )
+
+    def index(self, latitudes: np.ndarray, longitudes: np.ndarray) -> np.ndarray:
+        """Each point's cell in the flattened map; -1 outside the box."""
+        (height, width), columns = self.degrees, self.shape[1]
+        down, across = self.north - latitudes, (longitudes - self.west) % 360
+        inside = (down >= 0) & (latitudes >= self.south) & (across <= self.east - self.west + 1e-9)
+        row, column = (
+            (down / height).astype(int),
+            np.minimum((across / width).astype(int), columns - 1),
+        )
+        return np.where(inside, row * columns + column, -1)

@@ -1,0 +1,1 @@
+"""`swin`, the default map model: its inputs, its training and its forecasts."""

@@ -1,0 +1,68 @@
+"""What held-out frames say: how far to trust the network, and where its quantiles lie."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from foreframe.grids.swin.task import forecast_rows
+from foreframe.nn.map_candidates import TINY
+from foreframe.nn.swin import Rows, Swin, standard_scores
+from foreframe.quantiles import KNOTS
+from foreframe.training.recipe import Batch
+
+_CHANCE_GAIN = 0.05  # in squared error, that one horizon's frames may show by luck
+_MOST_ROWS = 2**19
+_PRIOR_ROWS = 30  # the weight of the scores that training used, against the rows of one lead
+
+
+@torch.no_grad()
+def calibrate(network: Swin, batches: Sequence[Batch], horizons: float) -> None:
+    """Set the network's `trust` and `scores`, from batches that span so many horizons."""
+    device, parts = network.trust.device, []
+    for batch in batches:
+        rows, truth, weights = forecast_rows(network, {k: v.to(device) for k, v in batch.items()})
+        columns = torch.stack(torch.broadcast_tensors(*rows, truth, weights))
+        parts.append(columns.permute(0, 2, 3, 1, 4).flatten(3))
+    columns = torch.cat(parts, 3)  # (fields, channel, leads, rows)
+    rows, truth, weights = Rows(*columns[:-2]), columns[-2], columns[-1]
+    network.trust.copy_(_trust(rows, truth, weights, horizons))
+    thinned = columns[..., :: -(-truth.numel() // _MOST_ROWS)]
+    network.scores.copy_(
+        _scores(Rows(*thinned[:-2]).trusted(network.trust[:, None, None]), thinned[-2], thinned[-1])
+    )
+
+
+def _trust(rows: Rows, truth: Tensor, weights: Tensor, horizons: float) -> Tensor:
+    """(channel,): the share of the network's change to keep.
+
+    It is the share that served best, and less of it where the gain was small and seen only
+    briefly, since the next hours may be of another kind.
+    """
+    step, wanted = (rows.mean - rows.plain).double(), (truth - rows.plain).double()
+    along, length, error = (
+        (weights * a * b).sum((1, 2)) for a, b in ((step, wanted), (step, step), (wanted, wanted))
+    )
+    best = (along / (length + 1e-300)).clamp(0, 1)
+    gain = best * (2 * along - best * length) / (error + 1e-300)
+    return best * gain / (gain + _CHANCE_GAIN / horizons)
+
+
+def _scores(rows: Rows, truth: Tensor, weights: Tensor) -> Tensor:
+    """(channel, leads, KNOTS): the standard scores that leave each share of the truth below."""
+    prior, levels = standard_scores(KNOTS).to(truth), truth.new_tensor(KNOTS)
+    misses = truth - rows.centre
+    width = torch.where(misses < 0, rows.below, rows.above)
+    scores = misses / (width + TINY)
+    # A value on the floor only shows that its score was at most this; it counts as a draw from
+    # the part of the logistic distribution below that.
+    shares = (torch.arange(truth.shape[-1], device=truth.device) * 0.618034 + 0.5) % 1
+    scores = torch.where(truth <= rows.lowest, (scores.sigmoid() * shares).logit(1e-6), scores)
+    # Cells that cannot move, and those sure to stay on the floor, say nothing about widths.
+    highest = rows.quantiles(prior[-1:, None, None, None])[0]
+    weights = weights * (width > 0) * (highest > rows.lowest)
+    scores, order = scores.sort(-1)
+    below = weights.gather(-1, order).cumsum(-1)
+    places = torch.searchsorted(below, below[..., -1:] * levels).clamp(max=scores.shape[-1] - 1)
+    found, count = scores.gather(-1, places).clamp(-50, 50), (weights > 0).sum(-1, keepdim=True)
+    return torch.lerp(prior, found, count / (count + _PRIOR_ROWS))

@@ -1,0 +1,133 @@
+"""Choosing the inputs and the sizes of `swin` from the data and the time limit."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreframe.calendar import learnable_cycles
+from foreframe.clock import DAY
+from foreframe.forecaster import Job
+from foreframe.grids.swin.cycles import find_period, lag_cycles
+from foreframe.grids.swin.inputs import Plan
+from foreframe.grids.swin.motion import field_cell, moves
+from foreframe.grids.windows import Split, crop_size
+from foreframe.nn.swin import SwinConfig
+from foreframe.settings import require_positive
+from foreframe.training.devices import Precision
+
+_SPANS = (12, 48, 192)
+_STILL_SIDE, _MOVING_SIDE = 256, 512  # of a crop; what moves needs room to come from
+_MOST_TOKENS = 1024  # of a crop, unless that needs patches beyond the largest
+_LARGEST_PATCH = 8
+_TOKENS_A_STEP = 2048
+_VALUES_AN_EXAMPLE = 60_000_000  # read for its means, or for its profiles
+_PLACES_FROM = 500  # training origins
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a user may set. None leaves the choice to the data and the time limit."""
+
+    context: int = 4
+    period: int | None = None  # steps in a cycle; 0 for none
+    motion: bool | None = None
+    per_cell: bool | None = None  # learn a vector for each place; never for use on another map
+    crop: int | None = None
+    patch: int | None = None
+    dim: int | None = None
+    depths: tuple[int, ...] | None = None
+    window: int = 4
+    hidden: int | None = None
+    batch: int | None = None
+    rate: float = 3e-3
+    decay: float = 0.05
+    epochs: float = 30.0  # most passes over the training examples in a timed run
+    precision: Precision = "float32"
+
+    def __post_init__(self) -> None:
+        require_positive(self, "context", "crop", "patch", "dim", "depths", "window", "hidden")
+        require_positive(self, "batch", "rate", "epochs")
+
+
+@dataclass(frozen=True)
+class Design:
+    """Everything that is settled before training starts."""
+
+    settings: Settings
+    plan: Plan
+    config: SwinConfig
+    crop: tuple[int, int]
+    batch: int
+
+
+def design(split: Split, job: Job, settings: Settings) -> Design:
+    """Look at the training frames alone."""
+    data, channels = split.past, split.past.shape[3]
+    wide = crop_size(data, settings.crop or _MOVING_SIDE)
+    motion = (
+        moves(data, split.training, wide, settings.context)
+        if settings.motion is None
+        else settings.motion
+    )
+    crop = wide if motion else crop_size(data, settings.crop or _STILL_SIDE)
+    plan = _plan(split, job, settings, field_cell(crop) if motion else 0)
+    cells = crop[0] * crop[1]
+    patch = 2 ** max(0, math.ceil(math.log2(cells / _MOST_TOKENS) / 2))
+    patch = settings.patch or min(patch, _LARGEST_PATCH)
+    roomy = job.budget.steps is None and job.budget.seconds >= 900
+    dim = settings.dim or (16 if patch == _LARGEST_PATCH else 32) * (1 + roomy)
+    hidden = settings.hidden or (32 if patch == _LARGEST_PATCH else 64)
+    whole = crop == data.shape[1:3] and len(data.runs) == 1
+    per_cell = whole and (
+        len(split.training) >= _PLACES_FROM if settings.per_cell is None else settings.per_cell
+    )
+    config = SwinConfig(
+        channels=channels,
+        leads=len(job.leads),
+        context=plan.context,
+        spans=len(plan.spans),
+        profiles=plan.profiles,
+        motion_cell=plan.motion_cell,
+        step_features=plan.step_features,
+        static_layers=len(plan.static),
+        patch=patch,
+        dim=dim,
+        depths=settings.depths or (2, 2),
+        window=settings.window,
+        hint=dim if patch == 1 else 8,
+        hidden=hidden,
+        places=crop if per_cell else None,
+    )
+    batch = settings.batch or int(np.clip(_TOKENS_A_STEP * patch**2 // cells, 1, 64))
+    return Design(settings, plan, config, crop, batch)
+
+
+def _plan(split: Split, job: Job, settings: Settings, motion_cell: int) -> Plan:
+    data, seconds = split.past, split.past.clock.seconds
+    longest = max(run.stop - run.start for run in data.runs)
+    affordable = _VALUES_AN_EXAMPLE // int(np.prod(data.shape[1:]))
+    period = find_period(data, split.training) if settings.period is None else settings.period
+    weekly = period * seconds == DAY and longest * seconds >= 10 * DAY
+    most = max(1, affordable // (settings.context + len(job.leads)))
+    cycles = lag_cycles(period, weekly, longest - settings.context, most) if period > 0 else ()
+    # A span serves if the one before it does not already hold all the frames.
+    spans = [s for s in _SPANS[1:] if s <= min(4 * longest, affordable) and not motion_cell]
+    future = [values[: len(data)] for values in data.future.values()]
+    known = [values[np.isfinite(values)] for values in future]
+    return Plan(
+        leads=job.leads,
+        context=settings.context,
+        spans=(max(_SPANS[0], settings.context), *(s for s in spans if s > settings.context)),
+        period=period if cycles else 0,
+        cycles=cycles,
+        weekly=weekly,
+        motion_cell=motion_cell,
+        calendar=learnable_cycles(seconds, len(np.unique(data.times))) if data.clock.freq else (),
+        static=data.static_names,
+        future=tuple(data.future),
+        future_means=tuple(float(values.mean()) if len(values) else 0.0 for values in known),
+        future_spreads=tuple(
+            float(values.std()) or 1.0 if len(values) else 1.0 for values in known
+        ),
+    )
