@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 from foreframe.errors import InputError
 
 if TYPE_CHECKING:
-    from foreframe import nn
+    from foreframe import nn, traffic4cast
     from foreframe.api import fit, forecast
     from foreframe.backtesting import Backtest, backtest
-    from foreframe.grids import traffic4cast
     from foreframe.grids.data import Grid
     from foreframe.grids.forecast import GridForecast
     from foreframe.grids.rasterizing import rasterize
@@ -38,7 +37,7 @@ __all__ = [
 ]
 
 # Names resolve on first use: importing torch and pandas takes seconds.
-_MODULES = {"nn": "nn", "traffic4cast": "grids.traffic4cast"}
+_MODULES = {"nn": "nn", "traffic4cast": "traffic4cast"}
 _HOMES = {
     "Backtest": "backtesting",
     "Grid": "grids.data",

@@ -5,6 +5,7 @@ from typing import Unpack
 from foreframe.errors import InputError, quoted
 from foreframe.grids.data import Grid
 from foreframe.grids.sources import is_grid
+from foreframe.grids.traffic4cast.cities import is_city_source, read_cities
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.series.data import Series
 
@@ -27,6 +28,8 @@ def read_with(source: object, options: ReadOptions) -> Series | Grid:
                 f"this data is already read; pass {quoted(clashing)} to read() instead"
             )
         return source
+    if is_city_source(source):
+        return read_cities(source, options)
     if is_grid(source):
         from foreframe.grids.reading import read_grid
 

@@ -11,8 +11,8 @@ from foreframe.errors import InputError
 from foreframe.nn.blocks import FeedForward
 from foreframe.nn.kernels import in_bands
 from foreframe.nn.patches import PatchEmbedding, PredictionHead
-from foreframe.nn.unet import SwinUNet, UNetConfig, three_axes
-from foreframe.settings import override, require_positive
+from foreframe.nn.unet import SwinUNet, UNetConfig, require_within, three_axes
+from foreframe.settings import override
 
 _PAPER_SHIFT = 2
 
@@ -33,10 +33,9 @@ class SwinUNet3DConfig(UNetConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "context", "leads", "channels", "patch")
+        require_within(self, 1, context=10_000, leads=10_000, channels=10_000, patch=256)
+        require_within(self, 0, static_layers=10_000)
         object.__setattr__(self, "patch", three_axes("patch", self.patch, 1))
-        if self.static_layers < 0:
-            raise InputError(f"setting static_layers={self.static_layers} must not be negative")
         chosen = (0,) if self.outputs is None else self.outputs
         if not chosen or not all(0 <= channel < self.channels for channel in chosen):
             raise InputError(

@@ -17,7 +17,6 @@ from foreframe.settings import require_positive
 Merge = Literal["concat", "add", "both"]
 
 _MOST_STAGES = 8
-_MOST_BLOCKS = 64  # in a stage
 _MOST_AREA = 4096  # tokens in a window
 
 
@@ -26,6 +25,16 @@ def three_axes(name: str, value: Axes, depth: int) -> Axes:
     if len(value) not in (1, 2, 3):
         raise InputError(f"setting {name}={value} must be one number, or y,x or depth,y,x")
     return value if len(value) == 3 else (depth, value[0], value[-1])
+
+
+def require_within(config: object, least: int, **most: int) -> None:
+    """Refuse a field, or an element of one, outside `least` to its `most`."""
+    for name, limit in most.items():
+        value = getattr(config, name)
+        if not all(
+            least <= item <= limit for item in (value if isinstance(value, tuple) else [value])
+        ):
+            raise InputError(f"setting {name}={value} must be from {least} to {limit:,}")
 
 
 @dataclass(frozen=True)
@@ -59,11 +68,10 @@ class UNetConfig:
             raise InputError(f"setting stochastic_depth={self.stochastic_depth} must be in [0, 1)")
 
     def _check_stages(self) -> None:
-        blocks = (*self.depths, self.neck_depth, self.decoder_depth)
-        if len(self.depths) > _MOST_STAGES or not 0 <= min(blocks) <= max(blocks) <= _MOST_BLOCKS:
+        require_within(self, 0, dim=2**14, mlp_ratio=64, depths=64, neck_depth=64, decoder_depth=64)
+        if len(self.depths) > _MOST_STAGES:
             raise InputError(
-                f"settings depths, neck_depth and decoder_depth are {blocks}; give at most "
-                f"{_MOST_STAGES} stages, of 0 to {_MOST_BLOCKS} blocks each"
+                f"setting depths={self.depths} must have {_MOST_STAGES} stages at most"
             )
         if len(self.heads) not in (1, len(self.depths)):
             raise InputError(

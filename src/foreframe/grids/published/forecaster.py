@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from foreframe.errors import InputError
 from foreframe.forecaster import Forecaster, Job, Prediction, State
 from foreframe.grids.data import WHOLE, Grid
+from foreframe.grids.fitted_leads import places_among
 from foreframe.grids.published.examples import Examples, run_network
 from foreframe.grids.published.footprint import require_room_to_forecast, tokens_in
 from foreframe.grids.published.intervals import Intervals, recent_offsets
@@ -20,10 +20,10 @@ from foreframe.grids.published.scaling import Scaling
 from foreframe.grids.published.task import MapTask
 from foreframe.grids.windows import Window
 from foreframe.nn.swinunet3d import SwinUNet3D, configure
-from foreframe.training.devices import Precision, autocast, best_device
+from foreframe.training.devices import Precision, autocast
 from foreframe.training.loop import train
 from foreframe.training.recipe import Batch
-from foreframe.training.weights import weights_of, with_weights
+from foreframe.training.weights import own_with_weights, weights_of, with_weights
 
 _PASS_VALUES = 2**21  # input values in one pass, unless one origin has more
 _CALIBRATION_VALUES = 2**21
@@ -75,7 +75,7 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
     def predict(
         self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
-        places, channels = self._places(leads), list(self.examples.outputs)
+        places, channels = places_among(self.examples.leads, leads), list(self.examples.outputs)
         shape = (len(origins), len(leads), *data.shape[1:3], len(channels))
         dtype = np.result_type(data.frames.dtype, np.float32)
         point, quantiles = np.empty(shape, dtype), np.empty((*shape, len(levels)), dtype)
@@ -93,16 +93,6 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
         if self.examples.bytes_only:
             quantiles.clip(0, 255, out=quantiles)
         return Prediction(point, quantiles)
-
-    def _places(self, leads: tuple[int, ...]) -> list[int]:
-        fitted = self.examples.leads
-        if missing := [lead for lead in leads if lead not in fitted]:
-            known = ",".join(map(str, fitted)) if fitted[-1] > len(fitted) else f"1 to {fitted[-1]}"
-            raise InputError(
-                f"this model was trained for leads {known} and cannot forecast lead {missing[0]}; "
-                "ask for some of those, or fit it for more"
-            )
-        return [fitted.index(lead) for lead in leads]
 
     def _forecasts(
         self, data: Grid, origins: np.ndarray
@@ -135,8 +125,10 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
         examples, network = self.examples, self.network
         config = {
             "network": asdict(network.config) if type(network) is SwinUNet3D else None,
+            "context": examples.context,
             "leads": examples.leads,
-            "outputs": self.outputs,
+            "outputs": dict(zip(self.outputs, examples.outputs, strict=True)),
+            "bytes_only": examples.bytes_only,
             "static": examples.static_names,
             "precision": self.precision,
         }
@@ -158,20 +150,19 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
 
         facts = state.config
         if facts["network"] is None:
-            raise InputError(
-                "this model was fitted with your own network, whose code a model folder does not "
-                'hold; its weights are in the safetensors file there, under "network."'
+            network = own_with_weights(state.network, state.arrays)
+        else:
+            network = with_weights(
+                lambda: SwinUNet3D(configure(name, facts["network"])), state.arrays
             )
-        config = configure(name, facts["network"])
         examples = Examples(
-            config.context,
+            facts["context"],
             tuple(facts["leads"]),
-            config.outputs or tuple(range(config.channels)),
+            tuple(facts["outputs"].values()),
             Scaling(**part("scaling")),
-            config.source == "code",
+            facts["bytes_only"],
             tuple(facts["static"]),
             Scaling(**part("static")) if facts["static"] else None,
         )
-        network = with_weights(lambda: SwinUNet3D(config), state.arrays).to(best_device())
         intervals = Intervals(**part("intervals")) if part("intervals") else None
         return cls(network, examples, tuple(facts["outputs"]), facts["precision"], intervals)

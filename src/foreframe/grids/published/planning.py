@@ -7,8 +7,9 @@ import numpy as np
 import torch
 
 from foreframe import settings
-from foreframe.errors import InputError, quoted, unknown
+from foreframe.errors import InputError, quoted
 from foreframe.forecaster import Job
+from foreframe.grids.channels import places_of
 from foreframe.grids.data import Grid
 from foreframe.grids.flips import Flips
 from foreframe.grids.published.examples import Examples
@@ -78,23 +79,17 @@ def _network_config(
 
 
 def _channels(data: Grid, outputs: object) -> list[int] | None:
-    """The places of channels that are given by name or by position."""
     if outputs is None:
         return None
-    places = {str(place): place for place in range(len(data.targets))}
-    places |= {name: place for place, name in enumerate(data.targets)}
     listed = outputs if isinstance(outputs, list | tuple | range) else str(outputs).split(",")
-    names = [str(name).strip() for name in listed]
-    for name in set(names) - set(places):
-        raise unknown("channel", name, data.targets)
-    return list(dict.fromkeys(places[name] for name in names))
+    return places_of(data.targets, listed)
 
 
 def _flips(data: Grid, training: Training, static: tuple[str, ...]) -> tuple[Flips, Flips] | None:
     names = data.targets if training.headings is None else channel_names(training.headings)
     if len(names) != len(data.targets):
         raise InputError(
-            f"setting headings describes {len(names)} channels, and the data has {len(data.targets)}"
+            f"setting headings is for {len(names)} channels, and the data has {len(data.targets)}"
         )
     return (Flips.of(names), Flips.of(static)) if training.flips else None
 
