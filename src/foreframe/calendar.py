@@ -39,7 +39,7 @@ def article_features(local: np.ndarray) -> np.ndarray:
     """(..., 6) as the humidity article has them: hour / 24, day of month / 30 and month / 12."""
     hours, days, months = (local.astype(f"datetime64[{unit}]") for unit in "hDM")
     counts = ((hours - days).astype(int), (days - months).astype(int) + 1, months.astype(int) + 1)
-    return cyclic(np.stack(counts, axis=-1) / [24, 30, 12])
+    return cyclic(np.stack(counts, axis=-1) / [24, 30, 12] % 1)
 
 
 def learnable_cycles(step_seconds: float, steps: int) -> tuple[str, ...]:

@@ -27,13 +27,13 @@ def terms(
         pinball += np.maximum(level * miss, (level - 1) * miss)
     scalable = known & (scale > 0)
     # A value that never moves lies in any interval, and would flatter the coverage.
-    varied = known & ((scale != 0) | (truth != 0) & (absolute > 0))
+    varied = known & ((scale != 0) | (truth != deciles[..., DECILES.index(0.5)]))
     columns = (
         known,
         absolute,
         absolute**2,
         np.divide(200 * absolute, size, out=np.zeros_like(absolute), where=known & (size > 0)),
-        np.where(known, pinball / len(DECILES), 0.0),
+        np.where(known, 2 * pinball / len(DECILES), 0.0),
         np.divide(absolute, scale, out=np.zeros_like(absolute), where=scalable),
         scalable,
         varied & (deciles[..., 0] <= truth) & (truth <= deciles[..., -1]),

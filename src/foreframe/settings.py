@@ -14,7 +14,16 @@ if TYPE_CHECKING:
 
 Config = TypeVar("Config", bound="DataclassInstance")
 
-_TRUTHS = {"true": True, "1": True, "0": False, "on": True, "yes": True, "false": False, "off": False, "no": False}
+_TRUTHS = {
+    "true": True,
+    "1": True,
+    "0": False,
+    "on": True,
+    "yes": True,
+    "false": False,
+    "off": False,
+    "no": False,
+}
 
 
 def override(defaults: Config, settings: Mapping[str, object]) -> Config:

@@ -54,6 +54,7 @@ _READ = {
     "aggregate": ("HOW", "Resample to --freq by mean, sum or last."),
     "timezone": ("ZONE", "The zone of the times, such as Europe/Berlin."),
     "time_format": ("FORMAT", "How times are written, such as %d/%m/%Y."),
+    "decimal": ("MARK", "The decimal mark, . or , where numbers like 1,234 could be either."),
     "variable": ("NAME", "Grids: the array to read from the file."),
     "dims": ("ORDER", "Grids: the order of the axes, such as tcyx."),
 }

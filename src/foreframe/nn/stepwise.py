@@ -6,13 +6,15 @@ next value (batch, steps, targets). Given the state from `start`, a call continu
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from foreframe.errors import InputError
-from foreframe.nn.causal import DecoderBlock, KeyValueCache, causal_mask
+from foreframe.nn.causal import DecoderBlock, KeyValueCache
 from foreframe.settings import override, require_positive
 
 
@@ -27,12 +29,12 @@ class StepwiseConfig:
     heads: int | None = 4  # None: one for each number of the width
     hidden: int = 64
     norm: Literal["pre", "post"] = "pre"
-    activation: Literal["gelu", "relu"] = "gelu"
     distance_bias: bool = True
-    residual: bool = False
+    season: int = 1  # steps; above 1, every second head prefers the same phase of earlier seasons
+    residual: bool = True  # predict the change from each step, rather than the next value
 
     def __post_init__(self) -> None:
-        require_positive(self, "targets", "width", "blocks", "heads", "hidden")
+        require_positive(self, "targets", "width", "blocks", "heads", "hidden", "season")
         if self.features < 0 or self.tokens_width % (self.heads or 1):
             raise InputError(
                 f"a width of {self.tokens_width} does not divide into {self.heads} heads"
@@ -50,7 +52,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "heads": None,
         "hidden": 2048,
         "norm": "post",
-        "activation": "relu",
         "distance_bias": False,
         "residual": False,
     },
@@ -65,12 +66,9 @@ class TransformerDecoder(nn.Module):
         self.config, width = config, config.tokens_width
         self.heads, post_norm = config.heads or width, config.norm == "post"
         inputs = config.targets + config.features
-        activation = nn.ReLU if config.activation == "relu" else nn.GELU
         self.embed = nn.Linear(inputs, width) if config.width else nn.Identity()
         self.blocks = nn.ModuleList(
-            DecoderBlock(
-                width, self.heads, config.hidden, post_norm=post_norm, activation=activation
-            )
+            DecoderBlock(width, self.heads, config.hidden, post_norm=post_norm, activation=nn.ReLU)
             for _ in range(config.blocks)
         )
         self.norm = nn.Identity() if post_norm else nn.LayerNorm(width)
@@ -104,14 +102,33 @@ class TransformerDecoder(nn.Module):
         return self.embed(torch.cat([values, features], -1).to(self.head.weight.dtype))
 
     def _bias(self, tokens: Tensor, before: int) -> Tensor | None:
-        """Each head discounts the past at a rate of its own (ALiBi), which tells order too."""
+        """(1, heads, steps, keys) for tokens that follow `before` others."""
         if not self.config.distance_bias:
             return None
-        steps, device = tokens.shape[1], tokens.device
-        keys = torch.arange(before + steps, device=device)
-        slopes = torch.logspace(0, -8, self.heads, base=2, device=device)
-        bias = slopes[:, None, None] * (keys - keys[before:, None])
-        return (bias + causal_mask(steps, before + steps, bias) if steps > 1 else bias)[None]
+        steps = tokens.shape[1]
+        keys = before + steps
+        row = _distance_bias(self.heads, self.config.season, 1 << keys.bit_length(), tokens.device)
+        if steps == 1:
+            return row[None, :, None, -keys:]
+        masked = F.pad(row[:, -keys:], (0, steps - 1), value=-torch.inf)
+        return masked.unfold(1, keys, 1).flip(1)[None]
+
+
+@lru_cache(maxsize=32)
+def _distance_bias(heads: int, season: int, length: int, device: torch.device) -> Tensor:
+    """(heads, length), from the farthest key to the query's own.
+
+    Each head discounts the past at a rate of its own (ALiBi), which also tells it the order. With
+    a season, every second head instead prefers the phase of the step that is being predicted.
+    """
+    with torch.inference_mode(False):  # training may be the next to use it
+        distance = torch.arange(length - 1, -1, -1, device=device)
+        slopes = torch.logspace(0, -8, heads, base=2, device=device)[:, None]
+        bias = -slopes * distance
+        if season > 1:
+            off_phase = ((distance + 1 + season // 2) % season - season // 2).abs()
+            bias[1::2] = -2 * off_phase - slopes[1::2].clamp(max=0.5 / season) * distance
+        return bias
 
 
 class LSTM(nn.Module):

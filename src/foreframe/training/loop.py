@@ -116,9 +116,9 @@ class _Run:
         self.validated_at = self._elapsed()
         self.validation_seconds = self.validated_at - before
         tally.validated = int(share * recipe.validations)
-        # While the task itself is still changing, an early lucky score must not end as the best.
-        unsettled = bool(tally.records) and tally.records[-1].share < recipe.earliest_stop
-        if error is None or error < (math.inf if tally.best is None or (unsettled and recipe.forget_early) else tally.best):
+        early = bool(tally.records) and tally.records[-1].share < recipe.earliest_stop
+        to_beat = math.inf if tally.best is None or (early and recipe.forget_early) else tally.best
+        if error is None or error < to_beat:
             self.learner.keep()
             tally.best, tally.best_step, tally.stale = error, tally.step, 0
         elif share >= recipe.earliest_stop:

@@ -11,11 +11,15 @@ SETTLED = 0.5  # share of the run by which each decay feeds mostly predictions
 _K = 60
 
 
-def truth_probability(schedule: Schedule, share: float) -> float:
+def truth_probability(schedule: Schedule, share: float, floor: float = 0.0) -> float:
     """The chance of feeding the true value, when this share of the run is done.
 
-    The three decays all pass one half about a quarter of the way in.
+    The three decays all pass one half about a quarter of the way in, and end near `floor`.
     """
+    return floor + (1 - floor) * _decay(schedule, share)
+
+
+def _decay(schedule: Schedule, share: float) -> float:
     epoch = share * EPOCHS
     if schedule == "inverse-sigmoid":
         return _K / (_K + math.exp(epoch / _K))

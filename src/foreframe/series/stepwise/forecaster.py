@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import torch
 
+from foreframe.calendar import season
 from foreframe.errors import InputError
 from foreframe.forecaster import Forecaster, Job, Prediction, State
 from foreframe.nn.stepwise import StepNetwork, StepwiseConfig, TransformerDecoder, Uncached, build
@@ -21,7 +22,7 @@ from foreframe.training.devices import seeded
 from foreframe.training.loop import train
 from foreframe.training.recipe import Recipe
 from foreframe.training.schedules import SETTLED
-from foreframe.training.weights import weights_of, with_weights
+from foreframe.training.weights import own_with_weights, weights_of, with_weights
 
 if TYPE_CHECKING:
     from foreframe.figures import Picture
@@ -36,7 +37,7 @@ class Stepwise(Forecaster[Series, Cases]):
 
     uses = frozenset({"future", "static", "holidays", "network"})
 
-    network: StepNetwork
+    network: StepNetwork = field()
     tokenizer: Tokenizer
     horizon: int
     offsets: np.ndarray = field(init=False)  # (leads, targets, KNOTS), in each case's scale
@@ -54,6 +55,8 @@ class Stepwise(Forecaster[Series, Cases]):
         holdout = Holdout.of(data, horizon, cases)
         tokenizer = Tokenizer.fit(holdout.training, settings, job.holidays)
         features = tokenizer.window(data, data.ends()[:1], 1, 0, truth=False).features.shape[-1]
+        if 2 * (steps := season(data.clock.seconds)) <= settings.context:
+            sizes.setdefault("season", steps)
         sizes |= {"recipe": settings.recipe, "targets": len(data.targets), "features": features}
         with seeded(job.budget.seed):
             network = build(job.name, sizes) if job.network is None else Uncached(job.network)
@@ -81,17 +84,15 @@ class Stepwise(Forecaster[Series, Cases]):
         from foreframe.series.stepwise import plots
 
         if name == "schedule":
-            return plots.plot_schedule(self.tokenizer.settings.schedule)
+            return plots.plot_schedule(self.tokenizer.settings)
         if data is None:
             raise InputError(f"the {name} picture is drawn on data; pass data=")
         return (plots.plot_window if name == "window" else plots.plot_attention)(self, data)
 
     def state(self) -> State:
-        if isinstance(self.network, Uncached):
-            raise InputError("a model folder cannot hold your own network; save its state_dict()")
         config = {
             "settings": asdict(self.tokenizer.settings),
-            "network": asdict(self.network.config),
+            "network": None if isinstance(self.network, Uncached) else asdict(self.network.config),
             "cycles": self.tokenizer.cycles,
             "covariates": self.tokenizer.covariates.to_json(),
         }
@@ -102,7 +103,12 @@ class Stepwise(Forecaster[Series, Cases]):
         config, offsets = state.config, state.arrays["offsets"]
         settings = override(StepSettings(), config["settings"])
         covariates = CovariateEncoder.from_json(config["covariates"])
-        network = with_weights(lambda: build(name, config["network"]), state.arrays)
+        network: StepNetwork
+        if config["network"] is None:
+            own = None if state.network is None else Uncached(state.network)
+            network = own_with_weights(own, state.arrays)
+        else:
+            network = with_weights(lambda: build(name, config["network"]), state.arrays)
         restored = cls(
             network, Tokenizer(settings, tuple(config["cycles"]), covariates), len(offsets)
         )
@@ -144,12 +150,14 @@ def _recipe(settings: StepSettings) -> Recipe:
             clip_norm=None,
             precision="float32",
             earliest_stop=earliest,
+            forget_early=True,
         )
     return Recipe(
         lambda network: [
             torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
         ],
         average=0.98,
+        forget_early=True,
         precision="float32",
         earliest_stop=earliest,
     )

@@ -9,6 +9,7 @@ from matplotlib.colors import PowerNorm
 from foreframe.figures import FORECAST, INK, TRUTH, Picture, literal
 from foreframe.nn.stepwise import TransformerDecoder
 from foreframe.series.data import Cases, Series
+from foreframe.series.stepwise.settings import StepSettings
 from foreframe.series.stepwise.task import coin_flips, sampled_predictions, training_window
 from foreframe.training.schedules import Schedule, truth_probability
 
@@ -18,12 +19,12 @@ if TYPE_CHECKING:
 _MOST_LEADS = 500
 
 
-def plot_schedule(used: Schedule) -> Picture:
+def plot_schedule(settings: StepSettings) -> Picture:
     """The chance of feeding the true value over a run, for each schedule."""
     figure, shares = Picture(7, 3.5), np.linspace(0, 1, 201)
-    axes = figure.subplots()
+    axes, used = figure.subplots(), settings.schedule
     for schedule in get_args(Schedule):
-        chances = [truth_probability(schedule, share) for share in shares]
+        chances = [truth_probability(schedule, share, settings.floor) for share in shares]
         style = {"linewidth": 2.5} if schedule == used else {"linewidth": 1, "linestyle": "--"}
         axes.plot(
             100 * shares, chances, label=schedule + " (this model)" * (schedule == used), **style

@@ -1,6 +1,6 @@
 """Training a step network: scheduled sampling in two passes, and free-running validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from foreframe.nn.stepwise import StepNetwork, roll_out
+from foreframe.series.covariates import CovariateEncoder
 from foreframe.series.data import Cases, Series
 from foreframe.series.holdout import Holdout, numbered_cases
 from foreframe.series.stepwise.tokens import Tokenizer, Window
 from foreframe.training.recipe import Batch
 from foreframe.training.schedules import truth_probability
 
+_LITTLE_DATA = 10_000  # steps
 _LONGEST_ROLLOUT = 192  # in a training window; validation covers any horizon
 
 
@@ -76,11 +78,26 @@ class StepTask:
         weight = self._weight(window, cases)
         if settings.recipe == "article":
             weight = torch.ones_like(weight)
+        window = replace(window, scaled=self._augmented(window.scaled, rng))
         return {**window.tensors(), "weight": weight, "draws": torch.from_numpy(draws)}
+
+    def _augmented(self, scaled: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Hide two things that hold in training windows and not in a forecast.
+
+        A window is centred on steps that the network has yet to predict, which teaches it to
+        return to zero; a random level ends that. A short record has a chance drift up or down,
+        which mirrored windows cancel. They would also cancel what a covariate has to say.
+        """
+        settings, (cases, _, targets) = self.tokenizer.settings, scaled.shape
+        little = self.holdout.training.lengths.sum() < _LITTLE_DATA
+        plain = self.tokenizer.covariates == CovariateEncoder()
+        if little and plain if settings.mirror is None else settings.mirror:
+            scaled = scaled * rng.choice([-1, 1], (cases, 1, 1))
+        return np.asarray(scaled + rng.normal(0, settings.shift, (cases, 1, targets)))
 
     def loss(self, batch: Batch, share: float) -> Tensor:
         settings = self.tokenizer.settings
-        chance = truth_probability(settings.schedule, share)
+        chance = truth_probability(settings.schedule, share, settings.floor)
         fed = coin_flips(batch["draws"], chance, settings.true_inputs)
         _, predicted = sampled_predictions(self.network, batch, fed)
         errors, count = _errors(predicted, batch["truth"][:, 1:], batch["weight"])
