@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from foreframe.errors import InputError, quoted
 from foreframe.options import ReadOptions
+from foreframe.tables.cells import holds_clocks, holds_meridiems
 from foreframe.tables.counts import parts_as_times, times_from_numbers
 from foreframe.tables.numbers import NumberReader
 from foreframe.tables.stamps import (
@@ -19,8 +20,8 @@ from foreframe.tables.stamps import (
     parse_formatted,
     parse_stamps,
 )
-from foreframe.tables.table import Table, is_text, sample
-from foreframe.tables.time_columns import find_time_columns, holds_clocks
+from foreframe.tables.table import Table, decoded, matches, sample
+from foreframe.tables.time_columns import find_time_columns
 from foreframe.tables.zones import checked_zone, fixed_zone, zone_in, zone_of_offsets
 
 _SPELLED = {"dmy": "day/month", "mdy": "month/day", "ymd": "year/month/day"}
@@ -62,7 +63,7 @@ def read_axis(
 
 
 def _as_written(table: Table, names: tuple[str, ...], options: ReadOptions) -> Axis:
-    columns = [_decoded(table.columns[name]) for name in names]
+    columns = [decoded(table.columns[name]) for name in names]
     if len(names) == 2 and holds_clocks(columns[0]):
         names, columns = names[::-1], columns[::-1]
     first, kind = columns[0], columns[0].type
@@ -88,15 +89,20 @@ def _stamps(
     names: tuple[str, ...], columns: list[pa.ChunkedArray], reader: NumberReader, form: str | None
 ) -> Stamps:
     texts = [_as_text(name, column) for name, column in zip(names, columns, strict=True)]
-    if len(names) > 1 and (form is None or not re.search("%[HIT]", form)):
+    if len(names) > 1 and holds_meridiems(columns[-1]):
+        texts[-2:] = [_spaced(texts[-2:])]
+    if len(texts) > 1 and (form is None or not re.search("%[HIT]", form)):
         if not holds_clocks(columns[1]):
             texts[1:] = [_clocks_from_hours(names[1:], reader)]
         if form is None:
             return parse_stamps(texts[0], texts[1])
     if form is None:
         return parse_stamps(texts[0])
-    joined = pc.binary_join_element_wise(*texts, pa.scalar(" ", texts[0].type))
-    return parse_formatted(joined, form)
+    return parse_formatted(_spaced(texts), form)
+
+
+def _spaced(texts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(*texts, " ")
 
 
 def _clocks_from_hours(names: tuple[str, ...], reader: NumberReader) -> pa.ChunkedArray:
@@ -111,10 +117,6 @@ def _clocks_from_hours(names: tuple[str, ...], reader: NumberReader) -> pa.Chunk
     parts = [pa.array(part, from_pandas=True).cast(pa.string()) for part in (whole, rest)]
     clocks = pc.binary_join_element_wise(parts[0], pc.utf8_lpad(parts[1], 2, "0"), ":")
     return pa.chunked_array([clocks.fill_null("?")])
-
-
-def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
 def _as_text(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -175,32 +177,26 @@ def _zoned(table: Table, names: tuple[str, ...], stamps: Stamps) -> Axis:
 
 def _check_readable(table: Table, axis: Axis, form: str | None) -> None:
     """A few rows with no readable time are damage, to be left out; more are another format."""
-    lost = np.isnat(axis.times)
-    if not lost.any():
+    lost = np.flatnonzero(np.isnat(axis.times))
+    if not len(lost):
         return
-    name = axis.columns[0]
-    column = _decoded(table.columns[name])
-    if is_text(column):
-        numbered = pc.match_substring_regex(column, r"^\W*(\pL+\W+){0,2}\d").fill_null(False)
-        lost &= numbered.to_numpy()
-    else:
-        lost &= ~column.is_null(nan_is_null=True).to_numpy()
-    readable = np.count_nonzero(~np.isnat(axis.times))
-    if readable and np.count_nonzero(lost) <= max(1, readable // 100):
-        return
-    cells = " ".join(str(table.columns[one][int(lost.argmax())]) for one in axis.columns)
+    readable = len(table) - len(lost)
+    if readable:
+        # Totals, footers and repeated headers never claimed to have a time.
+        cells = _as_text(axis.columns[0], table.columns[axis.columns[0]].take(lost))
+        lost = table.filled(lost[matches(cells, r"^\W*(\pL+\W+){0,2}\d")], axis.columns)
+        if len(lost) <= max(1, readable // 100):
+            return
+    cells = " ".join(str(table.columns[name][lost[0]]) for name in axis.columns)
+    fix = f' as "{form}"; check' if form else "; write them all alike, or pass a"
     raise InputError(
-        f"cannot read the times in {quoted(axis.columns)} ({table.row(lost.argmax())}: {cells[:60]})"
-        + (
-            f' as "{form}"; check --time-format'
-            if form
-            else '; write them all alike, or pass --time-format, such as "%d/%m/%Y %H:%M"'
-        )
+        f"cannot read the times in {quoted(axis.columns)} ({table.row(lost[0])}: {cells[:60]})"
+        f'{fix} --time-format, such as "%d/%m/%Y %H:%M"'
     )
 
 
 def _ambiguous(table: Table, names: tuple[str, ...], error: AmbiguousDates) -> InputError:
-    name = next(name for name in names if not holds_clocks(_decoded(table.columns[name])))
+    name = next(name for name in names if not holds_clocks(decoded(table.columns[name])))
     example = sample(table.columns[name][error.position : error.position + 1])[0]
     mark = (re.findall("[-/. _]", example) or ["/"])[0]
     year = "%Y" if re.match(r"\D*\d+\D+\d+\D+\d{4}", example) else "%y"

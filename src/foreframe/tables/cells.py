@@ -3,7 +3,10 @@
 import re
 from enum import Enum
 
+import pyarrow as pa
+
 from foreframe.tables.dates import date_fields
+from foreframe.tables.table import is_text, sample
 from foreframe.tables.vocabulary import BLANKS
 
 NUMBER_WITH_UNIT = (
@@ -14,6 +17,10 @@ _NUMBER = re.compile(NUMBER_WITH_UNIT)
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}[T_: -]\d\d")
 _CLOCK = re.compile(r"(?<![\d:])\d{1,2}(:\d\d|h\d\d$|\.\d\d\.\d\d$| ?[AaPp]\.?[Mm]\.?$)")
+_CLOCK_ALONE = re.compile(
+    r"\d\d?(:\d\d?|h\d\d|\.\d\d\.\d\d$| ?[AaPp]\.?[Mm])(?!.*\d[-/.]\d+[-/.]\d)"
+)
+_DOTTED_DATE = re.compile(r"\d\d?\.(0[1-9]|1[0-2])\.\d\d")
 _DIGITS = str.maketrans("\u2212\u00a0\u202f\u2019", "-  '")
 
 
@@ -46,3 +53,16 @@ def mostly(kind: Kind, cells: list[str]) -> bool:
     """Whether at least half of the filled cells are of this kind."""
     kinds = [found for found in map(kind_of, cells) if found is not Kind.BLANK]
     return bool(kinds) and kinds.count(kind) * 2 >= len(kinds)
+
+
+def holds_clocks(column: pa.ChunkedArray) -> bool:
+    """Whether a column holds times of day and no dates."""
+    cells = sample(column) if is_text(column) else []
+    clocks = [cell for cell in cells if _CLOCK_ALONE.match(cell)]
+    return len(clocks) * 2 > len(cells) and not all(map(_DOTTED_DATE.fullmatch, clocks))
+
+
+def holds_meridiems(column: pa.ChunkedArray) -> bool:
+    """Whether a column holds the AM and PM that belong to the one before it."""
+    cells = sample(column[:8]) if is_text(column) else []
+    return bool(cells) and all(cell.upper() in ("AM", "PM") for cell in cells)

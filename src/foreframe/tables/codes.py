@@ -1,5 +1,6 @@
 """Numbers that are not readings: infinities, and the codes that loggers write for a gap."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -9,9 +10,10 @@ import numpy as np
 from foreframe.errors import quoted
 from foreframe.tables.table import counted
 
-_NINES = re.compile(r"-?9{3,}(\.9+)?|-?99\.9+|-99|-[678]{4}|[67]999|-[67]999")
+_NINES = re.compile(r"-?9{3,}(\.9+)?|-?99\.9+|-?99|-[678]{4}|-?[67]999")
 _REGISTER_ENDS = {-32768, -32767, 32767, 65535, -3276.8, 3276.7, 6553.5, -327.68, 327.67, 655.35}
 _REGISTER_ENDS |= {-(2**31), 2**31 - 1, 2**32 - 1, -127}
+_FAR = 10  # times the range of the readings, for a code that is no customary one
 _FILL_VALUE = 1e20  # NetCDF's and instruments' overload values lie above this
 
 
@@ -22,16 +24,15 @@ def mask_codes(
     named = [code for code in map(_number, missing) if code is not None]
     guess = not named and "none" not in map(str.lower, missing)
     found = {name: _codes(values, guess) for name, values in columns.items()}
-    shared = {code for codes in found.values() for code in codes if code < 0}
+    shared = {code for codes in found.values() for code in codes if code < 0 and _is_round(code)}
     counts: Counter[float] = Counter()
     places: dict[float, list[str]] = {}
     masked = dict(columns)
     for name, values in columns.items():
         for code in {*named, *found[name], *(c for c in shared if _is_apart(values, c))}:
-            # Codes such as -999.9 may have been stored in single precision.
-            hits = (values == code) | (
-                values == float(f"{code:.7g}" if abs(code) > 1e38 else np.float32(code))
-            )
+            hits = values == code
+            if abs(code) < 1e9:  # -999.9 may have been stored in single precision
+                hits |= values == float(np.float32(code))
             if count := np.count_nonzero(hits):
                 masked[name] = np.where(hits, np.nan, masked[name])
                 counts[code] += count
@@ -58,12 +59,24 @@ def _codes(values: np.ndarray, guess: bool) -> list[float]:
     rest = values
     while len(peeled) < 6 and len(rest):
         ends = {float(np.fmin.reduce(rest)), float(np.fmax.reduce(rest))}
-        suspects = [end for end in ends if np.isinf(end) or (guess and _looks_like_code(end))]
+        suspects = [end for end in ends if math.isinf(end) or (guess and _is_suspect(end, rest))]
         if not suspects:
             break
         peeled += suspects
         rest = rest[~np.isin(rest, suspects) & ~np.isnan(rest)]
-    return [code for code in peeled if np.isinf(code) or _is_code(code, values, rest, peeled)]
+    # An innocent end, such as a humidity of 99.9, or a lone spike, stays among the readings.
+    return [code for code in peeled if math.isinf(code) or _is_code(code, values, rest)]
+
+
+def _is_suspect(end: float, values: np.ndarray) -> bool:
+    if _is_round(end):
+        return True
+    some = values[:: 1 + len(values) // 200]
+    some = some[(some != end) & (np.abs(some) < _FILL_VALUE)]
+    if end == 0 or len(some) < 10:  # zero is what a machine reads when it is off
+        return False
+    low, high = float(some.min()), float(some.max())
+    return max(low - end, end - high) > _FAR * (high - low) > 0
 
 
 def _is_customary(value: float) -> bool:
@@ -71,25 +84,33 @@ def _is_customary(value: float) -> bool:
     return bool(_NINES.fullmatch(shown)) or value in _REGISTER_ENDS or abs(value) >= _FILL_VALUE
 
 
-def _looks_like_code(value: float) -> bool:
-    return _is_customary(value) or (value <= -100 and value % 100 == 0)
+def _is_round(value: float) -> bool:
+    return math.isfinite(value) and (_is_customary(value) or (value <= -100 and value % 100 == 0))
 
 
-def _is_code(code: float, values: np.ndarray, rest: np.ndarray, peeled: list[float]) -> bool:
-    if not len(rest):
-        return len(peeled) == 1 and code <= -999 and _is_customary(code)
-    low, high = float(rest.min()), float(rest.max())
-    gap, spread = max(low - code, code - high), high - low
+def _is_code(code: float, values: np.ndarray, rest: np.ndarray) -> bool:
     unmistakable = _is_customary(code) and (code <= -999 or code >= 9999)
-    if not unmistakable and (np.count_nonzero(values == code) < 2 or len(np.unique(rest)) < 4):
-        return False
+    if not len(rest):
+        return unmistakable and code < 0
+    low, high = float(rest.min()), float(rest.max())
     if abs(code) >= _FILL_VALUE:
         return max(abs(low), abs(high)) < abs(code) / 1e6
+    gap, spread = max(low - code, code - high), high - low
+    count, levels = (
+        np.count_nonzero(values == code),
+        len(np.unique(rest[:: 1 + len(rest) // 10_000])),
+    )
+    if not _is_round(code):
+        # The readings vary and this value never does; a saturated sensor would come near it.
+        return count >= 3 and levels >= 10 and gap > max(_FAR * spread, abs(code) / 2)
+    if not unmistakable and (count < 2 or levels < 4):
+        return False
+    far = gap > abs(code) / 4 and (gap > spread or (unmistakable and count > 1))
     # No quantity that is otherwise never negative drops to exactly -200.
-    return (gap > spread and gap > abs(code) / 4) or (code < 0 <= low)
+    return far or code < 0 <= low
 
 
 def _is_apart(values: np.ndarray, code: float) -> bool:
     """Whether a code that other columns use has no readings near it in this one."""
-    near = np.abs(values - code) < abs(code) / 4 if np.isfinite(code) else np.zeros(0, bool)
+    near = np.abs(values - code) < abs(code) / 4
     return bool(near.any() and np.allclose(values[near], code, rtol=1e-7))

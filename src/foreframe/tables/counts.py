@@ -1,15 +1,24 @@
 """Times that are written as numbers: epochs, 20240301, serial days, or year, month and day."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from foreframe.errors import InputError, quoted
-from foreframe.tables.dates import days_of
+from foreframe.tables.cells import holds_clocks
+from foreframe.tables.dates import days_of, month_number
+from foreframe.tables.labels import read_labels
 from foreframe.tables.numbers import NumberReader
+from foreframe.tables.stamps import parse_clocks
 from foreframe.tables.vocabulary import DATE_WORDS, PARTS, words
 
 _NAT = np.datetime64("NaT", "us")
 _EPOCH = (3e8, 4.2e9)  # seconds: 1979 to 2103
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")
+_FOLLOWS = {
+    "month": ["year"], "day": ["month"], "yearday": ["year"], "hour": ["day", "yearday"],
+    "minute": ["hour"], "second": ["minute"],
+}  # fmt: skip
 _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 
 
@@ -29,7 +38,9 @@ def times_from_numbers(name: str, numbers: np.ndarray) -> tuple[np.ndarray, str 
         return _after(np.datetime64(0, "us"), numbers * (1e6 / scale)), "UTC"
     if 1000 <= typical <= 2200 and named & (PARTS["year"] | {"date"}):
         return _from_parts({"year": numbers}), None
-    if 20_000 <= typical <= 70_000 and (named & (DATE_WORDS - {"day"}) or _is_serial(numbers)):
+    if 20_000 <= typical <= 70_000 and _are_serial_minutes(numbers):
+        return _after(_SERIAL_ZERO, np.rint(numbers * 1440) * 60e6), None
+    if 20_000 <= typical <= 70_000 and named & (DATE_WORDS - {"day"} | {"timestamp"}):
         return _after(_SERIAL_ZERO, np.rint(numbers * 86_400) * 1e6), None
     return numbers, None
 
@@ -39,11 +50,10 @@ def epoch_scale(number: float) -> float | None:
     return next((s for s in (1, 1e3, 1e6, 1e9) if _EPOCH[0] <= number / s <= _EPOCH[1]), None)
 
 
-def _is_serial(numbers: np.ndarray) -> bool:
+def _are_serial_minutes(numbers: np.ndarray) -> bool:
     """Spreadsheets count in days, so that whole minutes are fractions without end."""
     some = numbers[np.isfinite(numbers)][:1000]
-    minutes = some * 1440
-    whole = np.abs(minutes - np.rint(minutes)) < 0.02
+    whole = np.abs(some * 1440 - np.rint(some * 1440)) < 0.08  # four decimals are enough
     return bool(whole.all() and (np.abs(some * 1000 - np.rint(some * 1000)) > 1e-3).any())
 
 
@@ -59,23 +69,12 @@ def _compact(numbers: np.ndarray, digits: int) -> np.ndarray:
     return _from_parts(parts)
 
 
-def part_names(names: list[str] | tuple[str, ...]) -> dict[str, str]:
+def part_names(names: Sequence[str]) -> dict[str, str]:
     """Which column holds the year, the month and so on, as far as each has the one before it."""
     found: dict[str, str] = {}
     free = {name: "".join(words(name)) for name in names if not name[-1].isdigit()}
-    needs = {
-        "month": "year",
-        "day": "month",
-        "yearday": "year",
-        "minute": "hour",
-        "second": "minute",
-    }
     for part, spellings in PARTS.items():
-        ready = (
-            {"day", "yearday"} & found.keys()
-            if part == "hour"
-            else needs.get(part, "") in (*found, "")
-        )
+        ready = part == "year" or any(before in found for before in _FOLLOWS[part])
         name = next((name for name, word in free.items() if word in spellings), None)
         if ready and name and not (part == "yearday" and "day" in found):
             found[part] = name
@@ -88,7 +87,11 @@ def parts_as_times(names: tuple[str, ...], reader: NumberReader) -> np.ndarray:
     parts = part_names(names)
     if len(parts) < len(names):
         parts = dict(zip(("year", "month", "day", *_SECONDS), names, strict=False))
-    numbers = {part: reader.read(name) for part, name in parts.items()}
+    numbers = {part: _part(reader, name) for part, name in parts.items()}
+    if "month" in numbers and numbers["month"] is None:
+        months = read_labels(reader.table, parts["month"])
+        known = [month_number(name) or np.nan for name in months.names]
+        numbers["month"] = np.array([*known, np.nan])[months.codes()]
     read = {part: values for part, values in numbers.items() if values is not None}
     if len(read) < len(names):
         raise InputError(
@@ -113,3 +116,11 @@ def _from_parts(parts: dict[str, np.ndarray]) -> np.ndarray:
         known &= (parts[part] >= 0) & (parts[part] <= (24 if part == "hour" else 60))
         seconds += parts[part] * _SECONDS[part]
     return np.where(known, days + np.rint(seconds * 1e6).astype("m8[us]"), _NAT)
+
+
+def _part(reader: NumberReader, name: str) -> np.ndarray | None:
+    """A column of numbers, where a time of day counts as fractional hours."""
+    column = reader.table.columns[name]
+    if holds_clocks(column):
+        return np.asarray(parse_clocks(column)[0] / np.timedelta64(1, "h"))
+    return reader.read(name)

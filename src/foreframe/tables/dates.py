@@ -36,7 +36,7 @@ _WEEKDAYS = (
     "montag dienstag mittwoch donnerstag freitag samstag sonntag"
 )
 _FILLERS = {name[:length] for name in _WEEKDAYS.split() for length in (2, 3, 4, None)} | {
-    *"st nd rd th t de of at um 年 月 日 년 월 일".split()
+    *["st", "nd", "rd", "th", "t", "de", "of", "at", "um", "年", "月", "日", "년", "월", "일"]
 }
 _THREE = re.compile(r"(\d{1,4})([-/. _])\s?(\d{1,2})\2\s?(\d{1,4})\.?")
 _MONTHLY = re.compile(r"(?P<y>\d{4})[-/M](?P<m>\d\d?)|(?P<n>\d\d?)[-/](?P<z>\d{4})")
@@ -71,6 +71,11 @@ def date_fields(text: str) -> Fields | None:
         except ValueError:
             return None
     return _worded(text)
+
+
+def month_number(name: str) -> int | None:
+    """The month that a name such as `Mar` or `März` stands for."""
+    return _MONTHS.get(" ".join(words(name))) if not re.search(r"\d", name) else None
 
 
 def _three(first: str, second: str, third: str, orders: tuple[str, ...]) -> Fields | None:

@@ -16,7 +16,7 @@ def is_json(data: bytes) -> bool:
 
 def read_json(data: bytes) -> Table:
     """Records, one record a line, columns, or an object with one of those inside."""
-    lined = re.match(rb"\s*\{[^\n]*\}\s*\n\s*\{", data)
+    lined = re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", data)
     try:
         content = (
             [json.loads(line) for line in data.splitlines() if line.strip()] if lined else None

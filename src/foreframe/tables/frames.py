@@ -63,7 +63,7 @@ def _from_pandas(frame: pd.DataFrame) -> Table:
         index = frame.index.get_level_values(level)
         is_row_number = index.name is None and index.dtype.kind in "iu" and frame.index.nlevels == 1
         if not is_row_number and index.name not in names:
-            is_time = index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
+            is_time = index.dtype.kind in "mMf" or isinstance(index, pd.PeriodIndex)
             unnamed = "time" if is_time and "time" not in names else f"level_{level}"
             names.insert(0, unnamed if index.name is None else index.name)
             columns.insert(0, _cells(index.to_series(index=pd.RangeIndex(len(index)))))

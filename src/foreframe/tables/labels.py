@@ -1,6 +1,6 @@
 """A column as labels, such as ids and categories, which stay text."""
 
-import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreframe.errors import InputError
-from foreframe.tables.table import Table
+from foreframe.tables.table import Table, distinct_cells
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,17 @@ def read_labels(table: Table, name: str) -> Labels:
     if pa.types.is_dictionary(column.type):
         merged = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         column, words = pa.chunked_array([merged.indices]), merged.dictionary
-    changes = pc.not_equal(column[1:], column[:-1]).fill_null(True)
-    firsts = np.append(
-        0,
-        pc.indices_nonzero(changes).to_numpy().astype(np.int64) + 1
-        if len(changes)
-        else np.empty(0, np.int64),
-    )
+    firsts = np.zeros(1, np.int64)
+    if len(column) > 1:
+        changes = pc.indices_nonzero(pc.not_equal(column[1:], column[:-1]).fill_null(True))
+        firsts = np.append(firsts, changes.to_numpy().view(np.int64) + 1)
     heads = column if len(firsts) == len(column) else _taken(column, firsts)
-    encoded = heads.dictionary_encode().combine_chunks()
-    distinct = encoded.dictionary if words is None else words.take(encoded.dictionary)
-    places: dict[str, int] = {}
-    texts = map(_text, distinct.to_pylist())
-    codes = [places.setdefault(text, len(places)) if text else -1 for text in texts]
-    runs = np.array([*codes, -1], np.int32)[encoded.indices.fill_null(-1).to_numpy()]
-    return Labels(tuple(places), runs, np.append(firsts, len(column)))
+    distinct, places = distinct_cells(heads)
+    names: dict[str, int] = {}
+    texts = map(_text, (distinct if words is None else words.take(distinct)).to_pylist())
+    codes = [names.setdefault(text, len(names)) if text else -1 for text in texts]
+    runs = np.array([*codes, -1], np.int32)[places]
+    return Labels(tuple(names), runs, np.append(firsts, len(column)))
 
 
 def _taken(column: pa.ChunkedArray, positions: np.ndarray) -> pa.ChunkedArray:
@@ -59,9 +55,9 @@ def _taken(column: pa.ChunkedArray, positions: np.ndarray) -> pa.ChunkedArray:
 def _text(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else f"{value:.0f}" if value.is_integer() else str(value)
-    text = "" if value is None else str(value).strip()
+    text = "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
     # Spreadsheets are told to keep leading zeros by ="007".
-    return text[2:-1] if re.fullmatch(r'="\w*"', text) else text
+    return text[2:-1] if text.startswith('="') and text.endswith('"') else text
 
 
 def joined_labels(table: Table, names: tuple[str, ...]) -> Labels:

@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from statistics import median
+from typing import TypeVar
 
 from foreframe.errors import InputError
 from foreframe.tables.cells import Kind, kind_of
 from foreframe.tables.table import counted, distinct_names
 from foreframe.tables.vocabulary import TIME_WORDS, names_time, words
 
-HEAD_ROWS = 600  # the table must begin in the first half of these
+HEAD_ROWS = 600  # the table must begin within these
 _BODY_ROWS = 12
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.{0,6}[°%/µ²³].{0,6}|(?i:deg ?[cf]?|units?|[km]?(wh?|v|a|pa|m|g|s)|hpa|mbar"
-    r"|bar|psi|pp[mb]|volts?|utc|avg|smp|tot|ts|rn|\d+[sdn]|.*(yyyy|hh:mm).*|-+)"
+    r"[(\[].*[)\]]|[^\s(\[]{0,3}[°%/µ²³]\S{0,4}|TS|RN|UTC|(?i:deg ?[cf]?|units?|hpa|mbar|bar|psi"
+    r"|[km]?(wh?|v|a|pa|m|g|s)|pp[mb]|volts?|avg|smp|tot|\d+[sdn]|(yyyy|dd|hh:mm)[^a-c]*|-+)"
 )
 
 Row = Sequence[str]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Layout:
     names: list[str]
     start: int  # the position of the first data row
     notes: list[str]
+    dated: bool = False  # whether a column holds dates or times of day
 
 
 def find_layout(rows: Sequence[Row]) -> Layout:
@@ -34,13 +37,15 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     filled = [position for position, row in enumerate(rows) if "".join(row).strip()]
     if not filled:
         raise InputError("the file is empty")
+    last = rows[filled[-1]]
+    widest = all(len(rows[at]) < len(last) for at in filled[:-1])
+    if widest and {Kind.NUMBER, Kind.TIME}.isdisjoint(map(kind_of, last)):
+        raise InputError("the file has a header but no rows below it")
     body = _body([rows[position] for position in filled])
     kinds = [_usual_kind(cells) for cells in zip_longest(*body, fillvalue="")]
     width = Counter(map(len, body)).most_common(1)[0][0]
     start = next((at for at in filled if _is_data(rows[at], kinds, width)), None)
     if start is None:
-        if len(filled) == 1:
-            raise InputError("the file has a header but no rows below it")
         return Layout(distinct_names(rows[filled[0]]), filled[0] + 1, [])
     above = [at for at in filled if at < start]
     header = _header(rows, above, kinds)
@@ -51,16 +56,34 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         notes.append(f"skipped {counted(skipped, 'row')} of titles, metadata or units")
     if header is None:
         notes.append('found no header; the columns are named "column 1" and so on')
-        return Layout(distinct_names([""] * len(kinds)), start, notes)
-    names = _aligned(_qualified(rows, header), body, kinds, start)
-    return Layout(distinct_names(names), start, notes)
+        names = [""] * len(kinds)
+    else:
+        names = _aligned(_qualified(rows, header), body, kinds, start)
+        if Kind.TIME not in kinds and _all_missing(rows[header + 1 : start]):
+            start = header + 1  # with no times, even a row of blanks is a step
+    return Layout(distinct_names(names), start, notes, Kind.TIME in kinds)
+
+
+def late_sample(items: Sequence[T]) -> list[T]:
+    """Items from the later half, spread out so that a footer is few of them, and the last ones."""
+    half, count = len(items) // 2, len(items)
+    spread = range(half, count, max(1, half // _BODY_ROWS))
+    return [items[at] for at in sorted({*spread, *range(max(half, count - 4), count)})]
 
 
 def _body(rows: list[Row]) -> list[Row]:
-    """Rows from the later half, spread out so that a footer is few of them."""
-    later = rows[len(rows) // 2 :]
-    spread = later[:: max(1, len(later) // _BODY_ROWS)]
-    return [row for row in spread if Kind.NUMBER in map(kind_of, row)] or spread
+    """Typical data rows: those with a time and a number, or failing that with a number."""
+    late = [(row, set(map(kind_of, row[:100]))) for row in late_sample(rows)]
+    numbered = [row for row, kinds in late if Kind.NUMBER in kinds]
+    timed = [row for row, kinds in late if {Kind.NUMBER, Kind.TIME} <= kinds]
+    stamped = [row for row, kinds in late if Kind.TIME in kinds]
+    if len(timed) > min(1, len(numbered) - 1):
+        return timed or stamped or [row for row, _ in late]
+    return numbered
+
+
+def _all_missing(rows: Sequence[Row]) -> bool:
+    return all(kind_of(cell) is Kind.BLANK and len(cell) != 1 for row in rows for cell in row)
 
 
 def _usual_kind(cells: Row) -> Kind:
@@ -73,52 +96,54 @@ def _usual_kind(cells: Row) -> Kind:
 
 
 def _is_data(row: Row, kinds: list[Kind], width: int) -> bool:
-    found = Counter(zip_longest(kinds, map(kind_of, row[: len(kinds)]), fillvalue=Kind.BLANK))
-    numbers = found[Kind.NUMBER, Kind.NUMBER]
-    if Kind.TIME in kinds:
-        timed = found[Kind.TIME, Kind.TIME]
-        return (
-            timed > found[Kind.TIME, Kind.WORD]
-            and (numbers > 0 or timed >= min(2, kinds.count(Kind.TIME)))
-            and not (found[Kind.NUMBER, Kind.WORD] and not numbers and len(row) < width)
-        )
+    found = Counter(zip(kinds, map(kind_of, row), strict=False))  # by the usual kind and its own
+    numbers, timed = found[Kind.NUMBER, Kind.NUMBER], found[Kind.TIME, Kind.TIME]
     misfits = found[Kind.NUMBER, Kind.WORD] + found[Kind.NUMBER, Kind.TIME]
-    return numbers > misfits and len(row) * 2 > width
+    if Kind.TIME not in kinds:
+        named = kinds[0] is Kind.NUMBER and names_time(row[0])
+        return numbers > misfits and len(row) * 2 > width and not named
+    if timed <= found[Kind.TIME, Kind.WORD]:
+        return False
+    # A line of metadata may hold a date too, but not the rest of a row.
+    whole = timed >= min(2, kinds.count(Kind.TIME)) and (len(row) >= width or not misfits)
+    return numbers > 0 or whole
 
 
 def _header(rows: Sequence[Row], above: list[int], kinds: list[Kind]) -> int | None:
+    """The row that names the most columns, unlike titles, units and metadata."""
     used = [position for position, kind in enumerate(kinds) if kind is not Kind.BLANK]
-
-    def merit(at: int) -> tuple[bool, bool, float, int]:
-        cells = [rows[at][position].strip() for position in used if position < len(rows[at])]
-        named = {cell for cell in cells if cell and not _UNIT.fullmatch(cell)}
-        timed = any(
-            kind is not Kind.WORD and (names_time(cell) or TIME_WORDS.intersection(words(cell)))
-            for cell, kind in zip(rows[at], kinds, strict=False)
-        )
-        share = (
-            len(named) + sum(map(bool, cells)) - sum(kind_of(c) is Kind.NUMBER for c in cells) / 2
-        )
-        return covers(at, len(used) - 1), timed and Kind.TIME in kinds, share, at
-
-    def covers(at: int, least: float) -> bool:
-        return sum(bool(cell.strip()) for cell in rows[at]) >= least
-
-    candidates = [at for at in above if covers(at, max(len(used) / 2, 1))]
-    candidates = [at for at in candidates if not _is_title(rows[at], kinds)]
+    filled = {at: sum(bool(cell.strip()) for cell in rows[at]) for at in above}
+    candidates = [
+        at
+        for at in above
+        if filled[at] * 2 >= len(used)
+        and not _is_title(rows[at], kinds)
+        and not _all_missing([rows[at]])
+    ]
     if not candidates:
         return None
-    # A blank row closes the metadata, so look no higher than the block nearest the data.
-    top = candidates[-1]
-    while top and "".join(rows[top - 1]).strip():
+    top = candidates[-1]  # a blank row closes the metadata
+    while top - 1 in filled:
         top -= 1
-    return max((at for at in candidates if at >= top), key=merit)
+
+    def merit(at: int) -> tuple[bool, bool, bool, int, int]:
+        cells = {p: rows[at][p].strip() for p in used if p < len(rows[at])}
+        names = {p: cell for p, cell in cells.items() if cell and not _UNIT.fullmatch(cell)}
+        timed = any(
+            names_time(cell) or (kinds[p] is Kind.TIME and TIME_WORDS.intersection(words(cell)))
+            for p, cell in names.items()
+        )
+        worded = sum(kind_of(cell) is Kind.WORD for cell in cells.values())
+        count = len(set(names.values())) + sum(map(bool, cells.values())) + worded
+        return filled[at] >= max(len(used) - 1, 2), timed, at >= top, count, at
+
+    return candidates[0] if len(candidates) == 1 else max(candidates, key=merit)
 
 
 def _is_title(row: Row, kinds: list[Kind]) -> bool:
     """A lone phrase where the name of the time column would be."""
     lone = bool(row[0].strip()) and not "".join(row[1:]).strip()
-    return lone and len(kinds) > 1 and kinds[0] is Kind.TIME and len(words(row[0])) > 2
+    return lone and len(kinds) > 1 and kinds[0] is Kind.TIME and not names_time(row[0])
 
 
 def _numbers_are_names(row: Row, body: list[Row], kinds: list[Kind]) -> bool:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foreframe.errors import InputError
 from foreframe.tables.cells import NUMBER_WITH_UNIT, Kind, mostly
-from foreframe.tables.table import Table, counted, is_text, sample
+from foreframe.tables.table import Table, counted, decoded, distinct_cells, is_text, matches, sample
 from foreframe.tables.vocabulary import BLANKS
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -37,9 +37,7 @@ class NumberReader:
 
         With `insist`, a column counts as numbers if any of its cells is one.
         """
-        column = self.table.columns[name]
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
+        column = decoded(self.table.columns[name])
         kind = column.type
         if (
             pa.types.is_integer(kind)
@@ -76,35 +74,34 @@ class NumberReader:
         return marks.pop() if len(marks) == 1 else None
 
     def _read_written(self, name: str, column: pa.ChunkedArray, insist: bool) -> np.ndarray | None:
-        encoded = column.dictionary_encode().combine_chunks()
-        rows = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
-        counts = np.bincount(rows, minlength=len(encoded.dictionary) + 1)[:-1]
-        cells = pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.string()))
+        cells, rows = distinct_cells(column)
+        if not matches(cells, r"\pN").any():
+            return None
+        counts = np.bincount(rows, minlength=len(cells) + 1)[:-1]
+        cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
         blank = _mask(pc.is_in(pc.utf8_lower(cells), pa.array(["", *self.blanks])))
         digits, units = _split_units(cells)
         found = _mask(digits.is_valid()) & ~blank
-        # Words such as "offline" may outnumber the readings, but then they are few and repeat.
         words = ~found & ~blank
-        if not insist and counts[words].sum() > counts[found].sum():
-            if words.sum() > 3 or found.sum() < 10:
-                return None
+        # Words such as "offline" may outnumber the readings, but then they are few and repeat.
+        outage = words.sum() <= 3 and found.sum() >= 10
+        if counts[words].sum() > counts[found].sum() and not (insist or outage):
+            return None
         values = self._values(name, digits, rows)
         values[blank] = np.nan
         if units is not None:
-            kinds = set(units.filter(found).unique().to_pylist()) - {""}
             bare = _mask(pc.equal(units, ""))
+            kinds = sorted(units.filter(found & ~bare).unique().to_pylist())
             if counts[found & bare].sum() > counts[found & ~bare].sum():
                 values[~bare] = np.nan
+            elif len(kinds) > 1 and insist:
+                raise InputError(f'column "{name}" mixes {kinds[0]} and {kinds[1]}; use one unit')
             elif len(kinds) > 1:
-                return self._refuse_units(name, sorted(kinds), insist)
+                return None
         if np.isnan(values).all():
             return None
         self._note(name, rows, np.isnan(values) & _mask(pc.not_equal(cells, "")), blank)
         return np.asarray(np.append(values, np.nan)[rows])
-
-    def _refuse_units(self, name: str, units: list[str], insist: bool) -> None:
-        if insist:
-            raise InputError(f'column "{name}" mixes {units[0]} and {units[1]}; give it one unit')
 
     def _note(self, name: str, rows: np.ndarray, lost: np.ndarray, blank: np.ndarray) -> None:
         if not lost.any():
@@ -117,8 +114,8 @@ class NumberReader:
         )
 
     def _values(self, name: str, digits: pa.Array, rows: np.ndarray) -> np.ndarray:
-        point, comma = _matches(digits, _POINT), _matches(digits, _COMMA)
-        either = {mark: _matches(digits, _EITHER.format(mark=mark)) for mark in ".,"}
+        point, comma = matches(digits, _POINT), matches(digits, _COMMA)
+        either = {mark: matches(digits, _EITHER.format(mark=mark)) for mark in ".,"}
         if (unsure := either["."] | either[","]).any():
             mark = self.decimal or self._mark(digits, point, comma, either)
             if mark is None:
@@ -131,7 +128,7 @@ class NumberReader:
         plain = pc.if_else(point, pc.replace_substring(digits, ",", ""), digits)
         swapped = pc.replace_substring(pc.replace_substring(digits, ".", ""), ",", ".")
         plain = pc.if_else(comma, swapped, plain)
-        plain = pc.if_else(_matches(plain, _PLAIN), plain, None)
+        plain = pc.if_else(matches(plain, _PLAIN), plain, None)
         return np.array(plain.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
     def _mark(
@@ -143,8 +140,8 @@ class NumberReader:
         seen = "," if either[","].any() else "."
         european = self.table.delimiter == ";" or self._usual_mark == ","
         # Readings that go from 987 to 1,012 have crossed a thousand.
-        crosses = _matches(digits, r"^[-+]?[1-9]\d\d$").any() and (
-            _matches(digits, r"^[-+]?\d[.,]\d{3}$").any()
+        crosses = matches(digits, r"^[-+]?[1-9]\d\d$").any() and (
+            matches(digits, r"^[-+]?\d[.,]\d{3}$").any()
         )
         if crosses and (seen == "," or european):
             return "." if seen == "," else ","
@@ -169,8 +166,8 @@ def _marks(cells: Iterable[str]) -> set[str]:
 
 def _split_units(cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
     """Each cell's sign, digits and marks, or null; and the unit after them, if any has one."""
-    simple = _matches(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
-    if not _matches(cells.filter(~simple), r"\pN").any():
+    simple = matches(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
+    if not matches(cells.filter(~simple), r"\pN").any():
         return pc.if_else(simple, cells, None), None
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
     parts = pc.extract_regex(pc.replace_substring(cells, "\u2019", "'"), f"^{NUMBER_WITH_UNIT}$")
@@ -181,9 +178,5 @@ def _split_units(cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
     return digits, pc.struct_field(parts, "unit")
 
 
-def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
-    return _mask(pc.match_substring_regex(cells, pattern))
-
-
 def _mask(flags: pa.Array) -> np.ndarray:
-    return np.asarray(flags.fill_null(False).to_numpy(zero_copy_only=False))
+    return np.asarray(flags.fill_null(False))

@@ -6,45 +6,46 @@ import numpy as np
 import pyarrow as pa
 
 from foreframe.tables.cells import Kind, kind_of, mostly
-from foreframe.tables.table import Table, counted, is_text, sample, text_column
-from foreframe.tables.vocabulary import names_counter, names_source, names_time
+from foreframe.tables.counts import part_names
+from foreframe.tables.dates import month_number
+from foreframe.tables.table import Table, counted, decoded, is_text, sample, text_column
+from foreframe.tables.vocabulary import names_source, names_time
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?- ?\d\d?:\d\d)?")
 _STEP = re.compile(r"(?:[VXFdt]_?|column )?(\d{1,5})")
 
 
 def lengthwise(table: Table) -> Table:
-    """A table with a series or a day on each row becomes a long one; others stay as they are."""
+    """A table with a series, a day or a year on each row becomes a long one."""
     names = list(table.columns)
-    if len(names) < 4 or not re.search(r"\d", names[len(names) * 3 // 4]):
+    if len(names) < 4:
         return table
     if len(across := [name for name in names if _CLOCK.fullmatch(name)]) >= 4:
-        return _melted(table, across, "time", name_series=False)
-    if len(across := [name for name in names if kind_of(name) is Kind.TIME]) * 2 > len(names):
-        return _melted(table, across, "time", name_series=True)
-    if not _is_label(table, names[0]):
-        return table
-    across = [name for name in names[1:] if _STEP.fullmatch(name) and not _is_label(table, name)]
-    if len(across) < 8:
-        return table
+        return _melted(table, across, "a day", "time")
+    if 13 <= len(names) <= 24 and len(across := list(filter(month_number, names))) == 12:
+        return _melted(table, across, "a year", "month") if part_names(names) else table
+    if kind_of(names[len(names) * 3 // 4]) is Kind.TIME:
+        across = [name for name in names if kind_of(name) is Kind.TIME]
+        return _melted(table, across, "a series", "time") if len(across) * 2 > len(names) else table
+    across = [name for name in names[1:] if _STEP.fullmatch(name)]
+    return _melted(table, across, "a series", None) if _count_steps(table, across) else table
+
+
+def _count_steps(table: Table, across: list[str]) -> bool:
+    """Whether these columns are numbered steps, beside a different name on each row."""
+    first = next(iter(table.columns.values())).drop_null()
+    if len(across) < 8 or not is_text(first) or not mostly(Kind.WORD, sample(first)):
+        return False
     numbers = [int(re.sub(r"\D", "", name)) for name in across]
-    labels = _others(table, across)
     timed = any(
-        names_time(name) or mostly(Kind.TIME, sample(table.columns[name])) for name in labels
+        names_time(name) or mostly(Kind.TIME, sample(table.columns[name]))
+        for name in _others(table, across)
     )
-    first = table.columns[names[0]]
-    if (
-        timed
-        or (np.diff(numbers) != 1).any()
-        or len(first.drop_null().unique()) < len(first.drop_null())
-    ):
-        return table
-    return _melted(table, across, None, name_series=True)
+    return not timed and bool((np.diff(numbers) == 1).all()) and _all_differ(first)
 
 
-def _is_label(table: Table, name: str) -> bool:
-    column = table.columns[name]
-    return is_text(column) and mostly(Kind.WORD, sample(column[:8]))
+def _all_differ(column: pa.ChunkedArray) -> bool:
+    return len(column.drop_null().unique()) == len(column) - column.null_count
 
 
 def _others(table: Table, across: list[str]) -> list[str]:
@@ -52,35 +53,29 @@ def _others(table: Table, across: list[str]) -> list[str]:
     return [name for name in table.columns if name not in melted]
 
 
-def _melted(table: Table, across: list[str], time: str | None, name_series: bool) -> Table:
+def _melted(table: Table, across: list[str], each_row: str, time: str | None) -> Table:
     rows, width = len(table), len(across)
-    kinds = {table.columns[name].type for name in across}
-    kind = pa.string() if kinds & {pa.string(), pa.large_string()} else pa.float64()
-    chunks = [chunk for name in across for chunk in table.columns[name].cast(kind).chunks]
+    cells = [decoded(table.columns[name]) for name in across]
+    kind = pa.string() if any(map(is_text, cells)) else pa.float64()
+    values = pa.concat_arrays([c for column in cells for c in column.cast(kind, safe=False).chunks])
     row, place = np.divmod(np.arange(rows * width), width)
     # Totals and the like belong to a whole row, not to each of its steps.
     kept = [
         name
         for at, name in enumerate(_others(table, across))
-        if not mostly(Kind.NUMBER, sample(table.columns[name]))
+        if at == 0
         or names_source(name)
         or names_time(name)
-        or (at == 0 and (name_series or names_counter(name)))
+        or not mostly(Kind.NUMBER, sample(table.columns[name]))
     ]
     columns = {name: table.columns[name].take(row) for name in kept}
     if time:
         columns[time if time not in columns else "time of day"] = text_column(across).take(place)
-    columns["value"] = pa.chunked_array([pa.concat_arrays(chunks).take(place * rows + row)])
+    columns["value"] = pa.chunked_array([values.take(place * rows + row)])
     ids: tuple[str, ...] = ()
-    if name_series:
-        if not kept:
-            columns["row"], kept = pa.chunked_array([row + 1]), ["row"]
-        alone = [
-            name
-            for name in kept
-            if len(table.columns.get(name, pa.array(range(rows))).unique()) == rows
-        ]
-        ids = tuple(alone[:1] or kept)
-    what = "a series" if name_series else "a day"
-    table.notes.append(f"read each row as {what} of {counted(width, 'step')}")
+    if each_row == "a series":
+        ids = tuple([name for name in kept if _all_differ(table.columns[name])][:1] or kept)
+        if not ids:
+            columns["row"], ids = pa.chunked_array([row + 1]), ("row",)
+    table.notes.append(f"read each row as {each_row} of {counted(width, 'step')}")
     return Table(columns, table.notes, table.parts, table.delimiter, ids, width)

@@ -8,7 +8,8 @@ from pandas.tseries.frequencies import to_offset
 
 from foreframe.clock import Clock, canonical
 from foreframe.tables.stamps import DAY, SECOND
-from foreframe.tables.steps import asserted, clock_of, gaps_within, usual_gap
+from foreframe.tables.steps import asserted, clock_of, gaps_within, grain, usual_gap
+from foreframe.tables.zones import to_instants
 
 _RECENT = 31  # the readings that set a series' phase, so that forecasts continue the latest one
 
@@ -57,7 +58,8 @@ def binned(times: np.ndarray, series: np.ndarray, clock: Clock) -> Slots:
         weekday = to_offset(clock.freq).weekday
         origin = np.full(len(firsts), (weekday - 3) % 7 * DAY)  # the epoch was a Thursday
     else:
-        origin = -ruler.ahead_of_utc(times[firsts])
+        ahead = ruler.ahead_of_utc(times[firsts])
+        origin = (ruler.marks[firsts] + ahead) // ruler.length * ruler.length - ahead
     if ruler.unit.startswith("W") or ruler.unit.partition("-")[0].endswith("E"):
         slots = -((origin[series] - ruler.marks // DAY * DAY) // ruler.step)  # labelled by its end
     else:
@@ -76,6 +78,7 @@ class _Ruler:
     def __init__(self, times: np.ndarray, clock: Clock):
         offset = to_offset(clock.freq)
         self.clock, self.unit, self.anchors = clock, str(offset.rule_code), None
+        self.length = DAY  # of the unit whose start anchors resampled periods
         self.is_duration = self.unit in ("h", "min", "s", "ms", "us")
         local = times if self.is_duration else clock.local(times)
         self.marks, self.step = local.view(np.int64), round(clock.seconds * SECOND)
@@ -93,16 +96,11 @@ class _Ruler:
         self.marks, self.step = (place + self.first) * self.length + into, self.length * offset.n
 
     def times(self, marks: np.ndarray) -> np.ndarray:
-        if self.is_duration:
-            return marks.view("M8[us]")
         if self.anchors is not None:
             marks = self.anchors[marks // self.length - self.first] + marks % self.length
-        if self.clock.timezone is None:
+        if self.is_duration or self.clock.timezone is None:
             return marks.view("M8[us]")
-        zoned = pd.DatetimeIndex(marks.view("M8[us]")).tz_localize(
-            self.clock.timezone, ambiguous=np.ones(len(marks), bool), nonexistent="shift_forward"
-        )
-        return np.asarray(zoned.tz_convert(None).to_numpy())
+        return to_instants(marks.view("M8[us]"), self.clock.timezone, shift=True)
 
     def ahead_of_utc(self, times: np.ndarray) -> np.ndarray:
         """How far the marks of these times lie behind the wall clock."""
@@ -131,6 +129,6 @@ def _phases(
     ahead = ruler.ahead_of_utc(recent[:, 0].view("M8[us]"))
     pull = np.exp(2j * np.pi * ((recent + ahead[:, None]) % step) / step).mean(axis=1)
     share, regular = np.angle(pull) / (2 * np.pi), np.abs(pull) > 0.5
-    grain = max(unit for unit in (1, 1000, SECOND, 60 * SECOND, DAY) if unit * 10 <= max(step, 10))
-    own = np.where(regular & (np.abs(share) > 0.06), np.rint(share * step / grain) * grain, 0)
+    unit = grain(step / 10)
+    own = np.where(regular & (np.abs(share) > 0.06), np.rint(share * step / unit) * unit, 0)
     return np.where(exact, middle, own.astype(np.int64) - ahead), exact | regular

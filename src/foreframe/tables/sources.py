@@ -19,20 +19,21 @@ from foreframe.tables.table import Table, folded
 FILE_COLUMN = "file"
 
 
-def read_table(source: Any, max_bytes: int | None = None) -> Table:
+def read_table(source: Any, max_bytes: int | None = None, name_files: bool = False) -> Table:
     """Read paths, globs, "-", a file object, a data frame or an array.
 
-    `max_bytes` limits the size of a file's content once it is unpacked.
+    `max_bytes` limits the size of a file's content once it is unpacked. Several files, or
+    one with `name_files`, get a column that tells which file each row is from.
     """
     many = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_path, source))
-    if many or _is_path(source) or hasattr(source, "read") and not hasattr(source, "columns"):
+    if many or _is_path(source) or (hasattr(source, "read") and not hasattr(source, "columns")):
         tables = [
             named
             for one in (source if many else [source])
             for name, data in _contents(one)
             for named in _parse(name, data, max_bytes or unpacked_limit(len(data)))
         ]
-        table = tables[0][1] if len(tables) == 1 else _stacked(tables)
+        table = tables[0][1] if len(tables) == 1 and not name_files else _stacked(tables)
     else:
         table = from_object(source)
     if not len(table):

@@ -9,14 +9,16 @@ import pyarrow.compute as pc
 
 from foreframe.errors import InputError
 from foreframe.tables.dates import ORDERS, date_fields, days_in_order
+from foreframe.tables.table import distinct_cells, matches
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
 _MERIDIEM = r"[AaPp]\.? ?[Mm]\.?"
 _STAMP = (
-    rf"^(?P<date>.*?)(?:^|[\sT_,:]+)(?P<clock>(?:\d\d?[:h]\d\d|\d\d?\.\d\d\.\d\d$|\d\d? ?{_MERIDIEM}$)"
-    r".*?)(?P<after> (?:\d{4}|[\d./-]{8,10}))?$"
+    r"^(?P<date>.*?)(?:^|[\sT_,:]+)"
+    rf"(?P<clock>(?:\d\d?[:h]\d\d|\d\d?\.\d\d\.\d\d$|\d\d? ?{_MERIDIEM}$).*?)"
+    r"(?P<after> (?:\d{4}|[\d./-]{8,10}))?$"
 )
 _CLOCK = (
     r"^(?P<hour>\d\d?)(?:[:.h](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?)(?:[.,:](?P<part>\d+))?)?)?"
@@ -61,10 +63,10 @@ def parse_stamps(column: pa.ChunkedArray, clocks: pa.ChunkedArray | None = None)
 
 
 def parse_formatted(column: pa.ChunkedArray, pattern: str) -> Stamps:
-    """Times in the user's `strptime` format. One for the date alone leaves the rest to inference."""
+    """Times in the user's `strptime` format, which may cover the date alone."""
     whole = any(code in pattern for code in ("%H", "%I", "%T", "%R", "%X", "%c"))
     dates, clocks = (column, None) if whole else _split(column)
-    cells, rows = _distinct(dates)
+    cells, rows = distinct_cells(dates)
     texts = pd.Series(pc.utf8_trim_whitespace(cells).to_pandas())
     try:
         parsed = pd.to_datetime(texts, format=pattern, errors="coerce", utc="%z" in pattern)
@@ -79,17 +81,17 @@ def parse_formatted(column: pa.ChunkedArray, pattern: str) -> Stamps:
 
 def parse_clocks(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray | None]:
     """Times of day as `timedelta64[us]`, zero where blank; and their offsets, if any has one."""
-    cells, rows = _distinct(column)
+    cells, rows = distinct_cells(column)
     cells = pc.utf8_trim_whitespace(cells)
     parts = pc.extract_regex(cells, _CLOCK)
-    if parts.null_count or _has(cells, r"^\d\d?:\d\d-\d\d?:(00|15|30|45)$").sum() > 20:
+    if parts.null_count or matches(cells, r"^\d\d?:\d\d-\d\d?:(00|15|30|45)$").sum() > 20:
         parts = pc.extract_regex(_rewritten(cells), _CLOCK)
     hour, minute, second = (_field(parts, name) for name in ("hour", "minute", "second"))
     half = pc.struct_field(parts, "half")
-    hour = np.where(_has(half, ".") & (hour <= 12), hour % 12 + 12 * _has(half, "[Pp]"), hour)
+    hour = np.where(matches(half, ".") & (hour <= 12), hour % 12 + 12 * matches(half, "[Pp]"), hour)
     fraction = pc.utf8_rpad(pc.utf8_slice_codeunits(pc.struct_field(parts, "part"), 0, 6), 6, "0")
     micros = (hour * 3600 + minute * 60 + second) * SECOND + _whole(fraction)
-    real = (_has(pc.struct_field(parts, "hour"), ".") | ~_has(cells, ".")) & (hour <= 24)
+    real = (matches(pc.struct_field(parts, "hour"), ".") | ~matches(cells, ".")) & (hour <= 24)
     real &= (minute < 60) & (second <= 60)
     micros = np.where(real, micros.astype("timedelta64[us]"), np.timedelta64("NaT", "us"))
     offsets = _offsets(parts)
@@ -99,11 +101,11 @@ def parse_clocks(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray | None
 def _offsets(parts: pa.Array) -> np.ndarray | None:
     """Letters other than UTC's mean different zones in different countries, so they are local."""
     sign, zone = pc.struct_field(parts, "sign"), pc.struct_field(parts, "zone")
-    signed, universal = _has(sign, "."), _has(zone, "^(Z|UTC|GMT)$")
-    if not (signed | universal).any() or (_has(zone, "^[A-Z]+$") & ~universal & ~signed).any():
+    signed, universal = matches(sign, "."), matches(zone, "^(Z|UTC|GMT)$")
+    if not (signed | universal).any() or (matches(zone, "^[A-Z]+$") & ~universal & ~signed).any():
         return None
     seconds = _field(parts, "hours") * 3600 + _field(parts, "minutes") * 60
-    return np.where(signed | universal, np.where(_has(sign, "-"), -seconds, seconds), np.nan)
+    return np.where(signed | universal, np.where(matches(sign, "-"), -seconds, seconds), np.nan)
 
 
 def _parse_iso(column: pa.ChunkedArray) -> Stamps | None:
@@ -118,7 +120,7 @@ def _parse_iso(column: pa.ChunkedArray) -> Stamps | None:
 
 
 def _with_offsets(instants: np.ndarray, column: pa.ChunkedArray) -> Stamps:
-    endings, rows = _distinct(pc.binary_slice(column.cast(pa.large_binary()), -6, 2**31 - 1))
+    endings, rows = distinct_cells(pc.binary_slice(column.cast(pa.large_binary()), -6, 2**31 - 1))
     parts = pc.extract_regex(endings.cast(pa.string()), f"(?:(?P<zone>Z)|{_OFFSET})$")
     seconds = _offsets(parts)
     seconds = np.zeros(len(endings)) if seconds is None else np.nan_to_num(seconds)
@@ -130,7 +132,7 @@ def _split(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     """The dates and the times of day."""
     if len(column) > 10_000 and (halves := _split_at_space(column)):
         return halves
-    cells, rows = _distinct(column)
+    cells, rows = distinct_cells(column)
     cells = _rewritten(pc.utf8_trim_whitespace(cells))
     parts = pc.extract_regex(cells, _STAMP)
     dates = pc.binary_join_element_wise(*(pc.struct_field(parts, n) for n in ("date", "after")), "")
@@ -158,7 +160,7 @@ def _dated(dates: pa.ChunkedArray, micros: np.ndarray, carry: bool) -> np.ndarra
     """Add the dates, read in the one order that suits the whole column."""
     if carry and dates.null_count:  # some sheets give the date on each day's first row only
         dates = pc.if_else(micros != np.timedelta64(0), pc.fill_null_forward(dates), dates)
-    cells, rows = _distinct(dates)
+    cells, rows = distinct_cells(dates)
     fields = [date_fields(cell) for cell in cells.to_pylist()]
     open_orders = {order for one in fields if one and len(one.orders) > 1 for order in one.orders}
     readings = {o: days_in_order(fields, o) for o in ORDERS if o in (open_orders or {"ymd"})}
@@ -196,20 +198,8 @@ def _most_even(
     return {order: readings[order] for order in orders}
 
 
-def _distinct(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
-    """The distinct cells, and each row's position among them; blank rows point past the end."""
-    encoded = column.dictionary_encode().combine_chunks()
-    cells = encoded.dictionary.cast(pa.string())
-    return cells, encoded.indices.fill_null(len(cells)).to_numpy()
-
-
 def _spread(values: np.ndarray, rows: np.ndarray, blank: object) -> np.ndarray:
     return np.asarray(np.append(values, np.array(blank, values.dtype))[rows])
-
-
-def _has(cells: pa.Array, pattern: str) -> np.ndarray:
-    found = pc.match_substring_regex(cells, pattern).fill_null(False)
-    return np.asarray(found.to_numpy(zero_copy_only=False))
 
 
 def _field(parts: pa.Array, name: str) -> np.ndarray:

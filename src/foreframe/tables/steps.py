@@ -54,23 +54,31 @@ def _commonest(gaps: np.ndarray) -> int:
     lengths, counts = np.unique(gaps, return_counts=True)
     middle = float(lengths[np.searchsorted(counts.cumsum(), len(gaps) / 2)])
     for exact in (lengths[np.argmax(counts * 2 >= counts.max())], lengths[counts.argmax()]):
-        fits = counts[lengths % exact == 0].sum() >= 0.7 * len(gaps)
+        share = counts[lengths % exact == 0].sum() / len(gaps)
         # Gaps in whole seconds all fit a step of one second, however far apart they are.
-        if fits and middle <= (4 if exact <= 60 * SECOND else 16) * exact:
+        dense = middle <= (4 if exact <= 60 * SECOND else 16) * exact
+        if dense and share >= (0.7 if exact in _ROUND else 0.98):
             return int(exact)
+    return _despite_jitter(gaps) or _rounded(middle)
+
+
+def _despite_jitter(gaps: np.ndarray) -> int | None:
+    """The centre of the gaps, as a round figure if it could be one; None if they have none."""
     centre = float(np.quantile(gaps, 0.35, method="lower"))
     for _ in range(2):
         close = gaps[near(gaps, centre, 0.5)]
         centre = float(close.mean())
     if len(close) * 2 < len(gaps):
-        return _rounded(middle)
-    doubt = 0.03 * centre + 2 * close.std() / np.sqrt(len(close))
-    if abs(_rounded(centre) - centre) <= doubt:
+        return None
+    if abs(_rounded(centre) - centre) <= 0.03 * centre + 2 * close.std() / np.sqrt(len(close)):
         return _rounded(centre)
-    unit = int(
-        max(unit for unit in (1, 1000, SECOND, 60 * SECOND, DAY) if unit * 4 <= max(centre, 4))
-    )
+    unit = grain(centre / 4)
     return round(centre / unit) * unit
+
+
+def grain(most: float) -> int:
+    """The largest customary unit, in microseconds, that is no longer than this."""
+    return max(unit for unit in (1, 1000, SECOND, 60 * SECOND, DAY) if unit <= max(most, 1))
 
 
 def _rounded(gap: float) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -39,17 +39,16 @@ class Table:
         """A cell for a message: `row 7: 03/04/2024`."""
         return f"{self.row(position)}: {str(self.columns[name][int(position)].as_py())[:60]}"
 
-    def filled(self, positions: np.ndarray) -> np.ndarray:
+    def filled(self, positions: np.ndarray, ignoring: Collection[str] = ()) -> np.ndarray:
         """Those of these rows that are not blank throughout."""
         filled = np.zeros(len(positions), bool)
-        for column in self.columns.values() if len(positions) else ():
-            cells = column.take(positions)
-            blank = (
-                pc.utf8_is_space(cells).fill_null(True)
+        for name in self.columns.keys() - set(ignoring) if len(positions) else ():
+            cells = self.columns[name].take(positions)
+            filled |= (
+                matches(cells, r"\S")
                 if is_text(cells)
-                else cells.is_null(nan_is_null=True)
+                else ~cells.is_null(nan_is_null=True).to_numpy()
             )
-            filled |= ~blank.to_numpy()
         return np.asarray(positions[filled])
 
     def find(self, wanted: str) -> str:
@@ -123,3 +122,19 @@ def text_column(cells: Iterable[str]) -> pa.ChunkedArray:
 def counted(count: int | np.integer, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A categorical column as its plain values."""
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def distinct_cells(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells, and each row's position among them; blank rows point past the end."""
+    encoded = column.dictionary_encode().combine_chunks()
+    return encoded.dictionary, encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
+
+
+def matches(cells: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
+    """Which cells contain a regular expression."""
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))

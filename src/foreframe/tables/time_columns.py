@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from foreframe.tables.cells import Kind, mostly
+from foreframe.errors import InputError
+from foreframe.tables.cells import Kind, holds_clocks, holds_meridiems, mostly
 from foreframe.tables.counts import epoch_scale, part_names
 from foreframe.tables.numbers import NumberReader
 from foreframe.tables.table import Table, is_text, sample
@@ -19,16 +20,6 @@ from foreframe.tables.vocabulary import (
     words,
 )
 
-_CLOCK = re.compile(r"\d\d?(:\d\d?|h\d\d|\.\d\d\.\d\d$| ?[AaPp]\.?[Mm])(?!.*\d[-/.]\d+[-/.]\d)")
-_DOTTED_DATE = re.compile(r"\d\d?\.(0[1-9]|1[0-2])\.\d\d")
-
-
-def holds_clocks(column: pa.ChunkedArray) -> bool:
-    """Whether a column holds times of day and no dates."""
-    cells = sample(column) if is_text(column) else []
-    clocks = [cell for cell in cells if _CLOCK.match(cell)]
-    return len(clocks) * 2 > len(cells) and not all(map(_DOTTED_DATE.fullmatch, clocks))
-
 
 def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
     free = {name: column for name, column in table.columns.items() if name not in taken}
@@ -36,9 +27,11 @@ def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
     clocks = [name for name in timed if holds_clocks(free[name])]
     choices = [_with_clock(table, name, clocks, list(free)) for name in timed if name not in clocks]
     if any(len(choice) > 1 or _varies(free[choice[0]]) for choice in choices):
-        return _best(table, choices)
+        best = _best(table, choices)
+        after = list(free)[list(free).index(best[-1]) + 1 :][:1]
+        return (*best, *(name for name in after if holds_meridiems(free[name])))
     parts = part_names(list(free))
-    if len(parts) > 1 and not clocks:
+    if len(parts) > 1:
         return tuple(parts.values())
     reader = NumberReader(table)
     named = [name for name in free if names_time(name) and name not in timed and len(free) > 1]
@@ -116,7 +109,15 @@ def _best(table: Table, choices: list[tuple[str, ...]]) -> tuple[str, ...]:
             bool(TIME_WORDS.intersection(words(name))),
         )
 
-    return max(choices, key=merit)
+    best = max(choices, key=merit)
+    for other in choices:
+        twin = other != best and words(other[0]) == words(best[0]) and not is_unnamed(best[0])
+        if twin and not table.columns[other[0]].equals(table.columns[best[0]]):
+            raise InputError(
+                f'"{best[0]}" and "{other[0]}" hold different times, as if tables stood side by '
+                "side; choose one with --time, and its readings with --target"
+            )
+    return best
 
 
 def _counts_time(reader: NumberReader, name: str) -> bool:

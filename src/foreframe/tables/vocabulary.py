@@ -39,7 +39,7 @@ PARTS = {
 CALENDAR_NAMES = _set("year month day hour minute second doy dayofyear weekday dayofweek week")
 _COUNTER_WORDS = _set(
     "index idx row record rec recno no nr num number n seq sequence line scan sample entry id "
-    "unnamed level obs rownames"
+    "unnamed obs rownames"
 )
 _KEY_WORDS = _set("id ids uid uuid serial sn")
 _SOURCE_WORDS = _set(
@@ -57,7 +57,7 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def is_unnamed(name: str) -> bool:
-    return re.fullmatch(r"column \d+|Unnamed: \d+|\.\.\.\d+", name) is not None
+    return re.fullmatch(r"column \d+|Unnamed: \d+|level_\d|\.\.\.\d+", name) is not None
 
 
 def names_time(name: str) -> bool:
@@ -70,7 +70,7 @@ def names_time(name: str) -> bool:
 
 
 def names_counter(name: str) -> bool:
-    return set(words(name)) <= _COUNTER_WORDS and not name.isdigit() and name != "level"
+    return set(words(name)) <= _COUNTER_WORDS and not name.isdigit()
 
 
 def names_key(name: str) -> bool:

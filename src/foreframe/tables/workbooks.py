@@ -1,6 +1,8 @@
 """The largest sheet of a workbook as a table."""
 
 import io
+import re
+import zipfile
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -11,8 +13,12 @@ from foreframe.errors import InputError
 from foreframe.tables.layout import HEAD_ROWS, find_layout
 from foreframe.tables.table import Table, text_column
 
+_MOST_CELLS = 30_000_000
+
 
 def read_workbook(data: bytes) -> Table:
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        _check_extent(data)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
@@ -28,6 +34,20 @@ def read_workbook(data: bytes) -> Table:
     body = rows[layout.start :]
     columns = {name: _column([row[at] for row in body]) for at, name in enumerate(layout.names)}
     return Table(columns, layout.notes, ((0, sheet.start[0] + layout.start + 1, ""),))
+
+
+def _check_extent(data: bytes) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could take all the memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for name in filter(re.compile(r"xl/worksheets/[^/]+xml").fullmatch, archive.namelist()):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', sheet.read(4096))
+            width = sum((c - 64) * 26**at for at, c in enumerate(corner[1][::-1])) if corner else 0
+            if corner and width * int(corner[2]) > _MOST_CELLS:
+                raise InputError(
+                    f"a sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit "
+                    f"of {_MOST_CELLS:,} cells; delete what lies beyond the table, or save as CSV"
+                )
 
 
 def _column(cells: Sequence[object]) -> pa.ChunkedArray:

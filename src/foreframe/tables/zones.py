@@ -72,13 +72,16 @@ def zone_of_offsets(instants: np.ndarray, offsets: np.ndarray) -> str | None:
     return next(filter(fits, _BY_OFFSET), None) or next(filter(fits, _zones().values()), None)
 
 
-def to_instants(local: np.ndarray, zone: str, second: np.ndarray | None = None) -> np.ndarray:
-    """UTC times, NaT for those that the clocks skipped.
+def to_instants(
+    local: np.ndarray, zone: str, early: bool = True, shift: bool = False
+) -> np.ndarray:
+    """UTC times, taking the `early` or the late pass through a repeated hour.
 
-    `second` marks the rows that belong to the second pass through a repeated hour.
+    A time that the clocks skipped is NaT, or with `shift` the end of the skipped hour.
     """
-    first = np.ones(len(local), bool) if second is None else ~second
-    zoned = pd.DatetimeIndex(local).tz_localize(zone, ambiguous=first, nonexistent="NaT")
+    zoned = pd.DatetimeIndex(local).tz_localize(
+        zone, ambiguous=np.full(len(local), early), nonexistent="shift_forward" if shift else "NaT"
+    )
     return np.asarray(zoned.tz_convert(None).to_numpy())
 
 
@@ -88,6 +91,10 @@ def localize(local: np.ndarray, series: np.ndarray, zone: str) -> np.ndarray:
     Meters stamp an interval with its end, so that 02:00 may close the hour that is repeated or
     stand just before the one that is skipped. The convention that leaves fewer faults wins.
     """
+    if (local == local.astype("datetime64[D]")).all():  # dates; a few zones skip midnight itself
+        return to_instants(local, zone, shift=True)
+    if zone == "UTC" or zone[0] in "+-":
+        return to_instants(local, zone)
     usual = _resolved(local, series, zone)
     if not (faults := _faults(usual, series)):
         return usual
@@ -96,7 +103,7 @@ def localize(local: np.ndarray, series: np.ndarray, zone: str) -> np.ndarray:
 
 
 def _resolved(local: np.ndarray, series: np.ndarray, zone: str) -> np.ndarray:
-    early, late = to_instants(local, zone), to_instants(local, zone, np.ones(len(local), bool))
+    early, late = to_instants(local, zone), to_instants(local, zone, early=False)
     rows = np.flatnonzero(early < late)
     if not len(rows):
         return early
@@ -136,7 +143,9 @@ def zone_of_wall_clock(
     odd = times[1:][same & ((gaps < step / 2) | (np.abs(gaps - step - _HOUR) < step / 4))]
     # Clocks change early on a Sunday; day 3 of the epoch was one.
     early_sunday = (odd - np.datetime64("1970-01-04")) % np.timedelta64(7, "D") <= 5 * _HOUR
-    if early_sunday.sum() * 10 < len(odd) or not early_sunday.any():
+    # Among many gaps, one may fall on a skipped hour by chance; a repeated hour is no chance.
+    allowance = 10 if (gaps[same] < step / 2).any() else 2
+    if early_sunday.sum() * allowance < len(odd) or not early_sunday.any():
         return None
 
     def unevenness(instants: np.ndarray) -> int:

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from foreframe.clock import DAY
 from foreframe.errors import quoted
 from foreframe.series.data import Covariate, Series
 from foreframe.series.reading.columns import Columns
@@ -11,12 +13,15 @@ from foreframe.series.reading.placement import Placement
 from foreframe.tables.table import counted
 
 _STALE_STEPS = 10
+_ENOUGH_ROWS = 0.78  # of the usual number; a month of four weeks beside those of five passes
 
 
 def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series:
     """Each series ends at its last reading, or at the last known-future value after that."""
     offsets = placement.offsets
     targets = [_on_steps(columns.readings[name], placement) for name in columns.targets]
+    if placement.whole_periods:
+        targets = _whole_periods(targets, columns, placement, notes)
     covariates = [_covariate_on_steps(one, placement) for one in columns.covariates]
     ends = np.array([_lengths(values, offsets) for values in targets])  # (targets, series)
     lengths = ends.max(axis=0)
@@ -67,6 +72,26 @@ def _on_steps(values: np.ndarray, placement: Placement, how: str | None = None) 
     return placed
 
 
+def _whole_periods(
+    sums: list[np.ndarray], columns: Columns, placement: Placement, notes: list[str]
+) -> list[np.ndarray]:
+    """Missing is not zero, so a sum of too few rows is missing itself."""
+    offsets, whole, masked = placement.offsets, [], 0
+    series = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    needed = np.full(len(series), _ENOUGH_ROWS)
+    if placement.clock.seconds < 28 * DAY:  # months differ in length
+        needed[offsets[:-1]] = needed[offsets[1:] - 1] = 1.0
+    for name, values in zip(columns.targets, sums, strict=True):
+        counts = _on_steps(columns.readings[name] * 0 + 1, placement)
+        usual = pd.Series(counts).groupby(series).quantile(0.6, interpolation="higher").to_numpy()
+        short = counts < needed * usual[series]
+        whole.append(np.where(short, np.nan, values))
+        masked += np.count_nonzero(short)
+    if masked:
+        notes.append(f"took {counted(masked, 'sum')} over an incomplete period as missing")
+    return whole
+
+
 def _covariate_on_steps(one: Covariate, placement: Placement) -> Covariate:
     """A sum suits the amounts being forecast, not the temperature beside them."""
     if one.role == "static":
@@ -97,13 +122,11 @@ def _gap_notes(series: Series, placement: Placement) -> list[str]:
     if not missing:
         return []
     total = int(series.lengths.sum()) * len(series.targets)
-    note = f"{missing:,} of {counted(total, 'value')} are missing and will be masked"
+    note = f"masked {counted(missing, 'missing value')} of {total:,}"
     if placement.steps is not None and len(skips := np.flatnonzero(np.diff(placement.steps) > 1)):
         absent = placement.steps[skips + 1] - placement.steps[skips] - 1
-        note += (
-            f"; {counted(len(skips), 'gap')} in the times account for "
-            f"{counted(absent.sum(), 'step')}, the longest for {absent.max():,}"
-        )
+        note += f"; the times have {counted(len(skips), 'gap')} of {counted(absent.sum(), 'step')}"
+        note += f" in all, the longest of {absent.max():,}" if len(skips) > 1 else ""
     return [note]
 
 

@@ -27,6 +27,7 @@ class Placement:
     rows: np.ndarray | slice | None = None  # the rows in use; None if each is simply the next step
     steps: np.ndarray | None = None  # the step of each row in use, never falling
     aggregate: str = "mean"
+    whole_periods: bool = False  # whether a step that lacks some of its rows has no value
 
 
 def place(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
@@ -75,16 +76,24 @@ def _repaired(table: Table, rows: Rows, columns: Columns, options: ReadOptions) 
 
 def _by_number(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
     """Plain numbers, such as steps or elapsed seconds, count from wherever they begin."""
-    times, series = _micros(rows), rows.series
-    gaps, leading = _step_evidence(times, series, columns)
+    times = _micros(rows)
+    if rows.gap == SECOND:
+        starts = times[rows.bounds[:-1]].view(np.int64) // SECOND
+        return Placement(rows.ids, Clock(), starts, rows.bounds)
+    gaps, leading = _step_evidence(times, rows.series, columns)
+    repeats = np.flatnonzero((times[1:] == times[:-1]) & (np.diff(rows.series) == 0))
+    if len(repeats) * 3 > len(times) and not options.aggregate:
+        again = table.row(rows.position(repeats[0] + 1))
+        raise InputError(
+            f"the times are plain numbers that start over ({again}); "
+            "name the date too with --time, or what tells the series apart with --id"
+        )
     gap = usual_gap(gaps) if len(gaps) else SECOND
     if gap != SECOND:
         table.notes.append(f"the times are plain numbers, so each {gap / SECOND:g} is one step")
-    slots = nearest(times, series, Clock(canonical(f"{gap}us")), leading)
-    numbered = Slots(Clock(), slots.starts.view(np.int64) // gap, slots.slots, slots.moved)
-    return _placed(
-        table, rows, columns, slice(None), numbered, options.aggregate or "mean", leading
-    )
+    slots = nearest(times, rows.series, Clock(canonical(f"{gap}us")), leading)
+    slots = replace(slots, clock=Clock(), starts=slots.starts.view(np.int64) // gap)
+    return _placed(table, rows, columns, slice(None), slots, options.aggregate or "mean", leading)
 
 
 def _resampled(table: Table, rows: Rows, columns: Columns, clock: Clock, how: str) -> Placement:
@@ -92,51 +101,31 @@ def _resampled(table: Table, rows: Rows, columns: Columns, clock: Clock, how: st
     gaps, _ = _step_evidence(times, series, columns)
     gap = usual_gap(gaps) if len(gaps) else None
     used = np.arange(len(times))[find_strays(table, rows, times, gap)]
-    if how == "sum" and gap and near(gaps, gap).mean() > 0.8 and gap < clock.seconds * SECOND / 1.5:
-        used = _summable(table, rows, columns, used, clock_of(gap, times[used], rows.zone), clock)
+    # Events come when they will, but a logger's sum is only right with each of its rows once.
+    logged = how == "sum" and gap is not None and bool(near(gaps, gap).mean() > 0.7)
+    if logged:
+        used = _without_copies(table, rows, columns, used)
     slots = binned(times[used], series[used], clock)
     placement = _placed(table, rows, columns, used, slots, how, None)
     table.notes.append(
         f"resampled {counted(len(used), 'row')} to {counted(placement.offsets[-1], 'step')} "
         f"of {clock.freq} by their {how}"
     )
-    return placement
+    repeats = len(gaps) * 2 < len(times) - len(rows.ids)  # several sales on each date, say
+    return replace(placement, whole_periods=logged and not repeats)
 
 
-def _summable(
-    table: Table, rows: Rows, columns: Columns, used: np.ndarray, own: Clock, clock: Clock
-) -> np.ndarray:
-    """A logger's rows without what would falsify a sum: copies, and periods that it only grazed."""
+def _without_copies(table: Table, rows: Rows, columns: Columns, used: np.ndarray) -> np.ndarray:
+    """Leave out repeated times if they all repeat the readings too, as overlapping exports do."""
     times, series = _micros(rows)[used], rows.series[used]
-    copies = np.append(False, (times[1:] == times[:-1]) & (np.diff(series) == 0))
+    copies = np.flatnonzero((times[1:] == times[:-1]) & (np.diff(series) == 0)) + 1
     values = [columns.readings[name][used] for name in columns.targets]
-    at = np.flatnonzero(copies)
-    if len(at) and all(np.array_equal(v[at], v[at - 1], equal_nan=True) for v in values):
-        if any(np.fmax.reduce(v) > np.fmin.reduce(v) for v in values):  # not a count of events
-            table.notes.append(f"left out {counted(len(at), 'repeated row')}")
-            used, times, series = used[~copies], times[~copies], series[~copies]
-    firsts = np.flatnonzero(np.append(True, np.diff(series) != 0))
-    lasts = np.append(firsts[1:], len(series)) - 1
-    # A period is partial if one more reading, before the first or after the last, would be in it.
-    around = np.insert(
-        times,
-        np.append(lasts + 1, firsts),
-        np.append(own.advance(times[lasts], 1), own.advance(times[firsts], -1)),
-    )
-    owners = np.insert(
-        series, np.append(lasts + 1, firsts), np.append(series[lasts], series[firsts])
-    )
-    slots = binned(around, owners, clock).slots
-    shift = 2 * np.arange(len(firsts))
-    inner = slots[np.arange(len(series)) + 2 * series + 1]
-    partial = (inner == slots[firsts + shift][series]) | (inner == slots[lasts + shift + 2][series])
-    partial &= (np.bincount(series, ~partial) > 0)[series]
-    if partial.any():
-        table.notes.append(
-            f"left out {counted(partial.sum(), 'row')} of unfinished first or last periods, "
-            "whose sums would be too low"
-        )
-    return np.asarray(used[~partial])
+    same = all(np.array_equal(v[copies], v[copies - 1], equal_nan=True) for v in values)
+    tally = all(np.fmax.reduce(v) == np.fmin.reduce(v) for v in values)  # a 1 for each event
+    if not len(copies) or not same or tally:
+        return used
+    table.notes.append(f"left out {counted(len(copies), 'repeated row')}")
+    return np.delete(used, copies)
 
 
 def _micros(rows: Rows) -> np.ndarray:
@@ -152,10 +141,11 @@ def _step_evidence(
     Where loggers take turns on the rows, these are the fullest target's own.
     """
     gaps = gaps_within(times, series)
-    filled = max((~np.isnan(columns.readings[n]) for n in columns.targets), key=np.count_nonzero)
-    if filled.mean() < 0.9 and len(own := gaps_within(times[filled], series[filled])) > 2:
-        if near(own, usual_gap(own)).mean() > 0.6:
-            return own, filled
+    masks = (~np.isnan(columns.readings[name]) for name in columns.targets)
+    filled = max(masks, key=lambda mask: (np.count_nonzero(mask), -mask.argmax()))
+    own = gaps_within(times[filled], series[filled]) if filled.mean() < 0.9 else gaps[:0]
+    if len(own) > 2 and near(own, usual_gap(own)).mean() > 0.6:
+        return own, filled
     return gaps, np.ones(len(times), bool)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from foreframe.errors import InputError
 from foreframe.options import ReadOptions
-from foreframe.tables.table import Table
+from foreframe.tables.table import Table, folded
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ def named_roles(table: Table, options: ReadOptions) -> Roles:
     }
     table.rename(spelled)
     taken = {*given, *spelled.values()}
-    free = {name.lower(): name for name in table.columns if name not in taken}
+    free = {folded(name): name for name in table.columns if name not in taken}
     if not named["id"]:
-        named["id"] = table.id or ((free["unique_id"],) if "unique_id" in free else ())
+        named["id"] = table.id or ((free["uniqueid"],) if "uniqueid" in free else ())
     if not named["target"] and "y" in free and "ds" in map(str.lower, table.columns):
         named["target"] = (free["y"],)
     return Roles(**named)

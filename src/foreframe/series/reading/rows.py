@@ -35,9 +35,15 @@ class Rows:
         """(rows,) each row's series."""
         return np.repeat(np.arange(len(self.ids), dtype=np.int32), np.diff(self.bounds))
 
-    def take(self, values: np.ndarray, limit: int | None = None) -> np.ndarray:
-        """A column of the table in this order, or only its first rows."""
-        return values[:limit] if self.order is None else values[self.order[:limit]]
+    def take(self, values: np.ndarray) -> np.ndarray:
+        """A column of the table in this order."""
+        return values if self.order is None else values[self.order]
+
+    def ranges(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each series' lowest and highest value."""
+        return np.fmin.reduceat(values, self.bounds[:-1]), np.fmax.reduceat(
+            values, self.bounds[:-1]
+        )
 
     def position(self, row: int | np.integer) -> int:
         return int(row if self.order is None else self.order[row])
@@ -65,9 +71,12 @@ def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> Row
     if wall_zone:
         times = times.copy()
         times[kept] = localize(times[kept], series[kept], wall_zone)
-        if (skipped := np.isnat(times[kept])).any():
-            raise skipped_time(table.cell(axis.columns[-1], kept[skipped.argmax()]), wall_zone)
+        skipped = np.isnat(times[kept])
+        if len(read := table.filled(kept[skipped], (*axis.columns, *id_columns))):
+            raise skipped_time(table.cell(axis.columns[-1], read[0]), wall_zone)
+        kept = kept[~skipped]
         rows = replace(_sorted(labels.names, series, kept, times), zone=zone, dated=dated)
+    _check_repeats(table, axis, rows)
     _note_disorder(table, rows)
     return rows
 
@@ -156,3 +165,17 @@ def _note_disorder(table: Table, rows: Rows) -> None:
     falls[rows.bounds[1:-1] - 1] = False
     if count := np.count_nonzero(falls):
         table.notes.append(f"sorted {counted(count, 'row')} that stood out of time order")
+
+
+def _check_repeats(table: Table, axis: Axis, rows: Rows) -> None:
+    """Mornings and afternoons must not be averaged because the clock does not tell them apart."""
+    assert rows.times is not None
+    if rows.gap or not rows.dated or rows.zone or len(rows) < 24:
+        return
+    some = rows.times[:10_000]
+    hours = np.unique(some.astype("datetime64[h]").view(np.int64) % 24)
+    if np.array_equal(hours, np.arange(1, 13)) and np.mean(some[1:] == some[:-1]) > 0.3:
+        raise InputError(
+            f"the hours in {quoted(axis.columns)} run from 1 to 12 twice a day with no AM or PM; "
+            "export the times on a 24-hour clock"
+        )
