@@ -11,7 +11,14 @@ from foreframe.calendar import season
 from foreframe.catalog import NAMES
 from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike
-from foreframe.fitting import budget_of, name_for, ready_or_trained, trained, trained_into
+from foreframe.fitting import (
+    budget_of,
+    name_for,
+    ready_or_trained,
+    trained,
+    trained_into,
+    with_team,
+)
 from foreframe.forecaster import Job
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
@@ -23,6 +30,7 @@ from foreframe.reading import read
 from foreframe.series.data import Series
 from foreframe.series.forecast import SeriesForecast
 from foreframe.training.folder import check_destination
+from foreframe.training.team import joined
 
 if TYPE_CHECKING:
     from torch import nn
@@ -52,7 +60,7 @@ def fit(
 
     The fit takes at most `time_limit` seconds (60 unless given); `steps` instead gives a run that
     the seed repeats exactly. With `out` the model is saved there, and `resume` continues a run
-    into it that was cut short.
+    into it that was cut short. Under `torchrun`, the processes train one model together.
     """
     budget = budget_of(time_limit, steps, seed, device)
     if resume and out is None:
@@ -64,8 +72,10 @@ def fit(
         name = "swinunet3d" if isinstance(known, Grid) else "stepwise"
     ahead = leads_of(known, horizon, leads)
     job = Job(name, ahead, settings or {}, budget, holidays, related, network)
-    fitted = trained(known, job) if folder is None else trained_into(folder, known, job, resume)
-    return replace(fitted, notes=known.notes + fitted.notes)
+    with joined() as team:
+        job = with_team(job, team)
+        fitted = trained(known, job) if folder is None else trained_into(folder, known, job, resume)
+    return replace(fitted, notes=known.notes + fitted.notes + fitted.forecaster.history.notes)
 
 
 def forecast(

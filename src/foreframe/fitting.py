@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 from hashlib import sha256
 from numbers import Integral, Real
@@ -18,6 +19,7 @@ from foreframe.progress import progress_bar
 from foreframe.schema import Schema, digest, roles_in
 from foreframe.series.data import Series
 from foreframe.training.budget import Budget
+from foreframe.training.team import Team
 
 log = logging.getLogger("foreframe")
 
@@ -60,8 +62,8 @@ def trained(data: Series | Grid, job: Job) -> Model:
         raise InputError(f"{job.name} cannot use {quoted(refused)}; leave it out or change model")
     if job.name not in BASELINES:
         limit = f"{job.budget.steps} steps" if job.budget.steps else f"{job.budget.seconds:g} s"
-        log.info("fitting %s for up to %s", job.name, limit)
-    with progress_bar(job.name) as show:
+        job.budget.on_note(f"fitting {job.name} for up to {limit}")
+    with progress_bar(job.name, job.budget.team.leads) as show:
         forecaster = method.fit(data, replace(job, budget=replace(job.budget, on_progress=show)))
     schema = Schema.of(data, method.uses, learned=forecaster.network is not None)
     return Model(job.name, forecaster, schema, job.leads, _unused(data, schema, job.name))
@@ -70,21 +72,29 @@ def trained(data: Series | Grid, job: Job) -> Model:
 def trained_into(folder: Path, data: Series | Grid, job: Job, resume: bool) -> Model:
     """Fit and save, with checkpoints beside the folder. A signal saves the best weights so far."""
     checkpoint = folder.with_name(f".{folder.name}.checkpoint")
-    with deferred_signals() as interrupted, sole_writer(folder):
+    team = job.budget.team
+    with deferred_signals() as signalled, ExitStack() as held:
+        team.from_leader(lambda: held.enter_context(sole_writer(folder)))
         budget = replace(
             job.budget,
             checkpoint=checkpoint,
             resume=resume,
             identity=_identity(data, job),
-            interrupted=interrupted,
+            interrupted=lambda: bool(team.highest(signalled())[0]),
         )
         model = trained(data, replace(job, budget=budget))
-        model.save(folder)
-        if interrupted():
-            log.info('saved "%s"; add --resume to go on', folder)
-        else:
+        team.from_leader(lambda: model.save(folder))
+        if budget.interrupted():
+            budget.on_note(f'saved "{folder}"; add --resume to go on')
+        elif team.leads:
             checkpoint.unlink(missing_ok=True)
     return model
+
+
+def with_team(job: Job, team: Team) -> Job:
+    """The job as one worker of this team does it: only the leader reports."""
+    on_note = job.budget.on_note if team.leads else log.debug
+    return replace(job, budget=replace(job.budget, team=team, on_note=on_note))
 
 
 def _unused(data: Series | Grid, schema: Schema, who: str) -> tuple[str, ...]:
@@ -95,4 +105,5 @@ def _unused(data: Series | Grid, schema: Schema, who: str) -> tuple[str, ...]:
 def _identity(data: Series | Grid, job: Job) -> str:
     budget, settings = job.budget, {name: str(value) for name, value in job.settings.items()}
     facts = [job.name, job.leads, settings, job.holidays, job.related, budget.seed, budget.steps]
+    facts.append(budget.team.size)
     return sha256(json.dumps([*facts, digest(data)], sort_keys=True).encode()).hexdigest()

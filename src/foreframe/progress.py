@@ -8,9 +8,10 @@ from foreframe.training.budget import Progress
 
 
 @contextmanager
-def progress_bar(name: str) -> Iterator[Callable[[Progress], None]]:
+def progress_bar(name: str, wanted: bool) -> Iterator[Callable[[Progress], None]]:
     """Yield the callback that moves the bar. Nothing shows until it is first called."""
-    if not (sys.stderr and sys.stderr.isatty()) and "ipykernel" not in sys.modules:
+    watched = (sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    if not (wanted and watched):
         yield lambda progress: None
         return
     from rich import progress as rich

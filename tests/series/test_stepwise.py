@@ -86,3 +86,9 @@ def test_early_stopping_waits_for_the_schedule():
 def test_the_lstm_has_no_attention_to_show():
     with pytest.raises(ff.InputError, match='"loss", "schedule", "window"'):
         fitted("series", "lstm").plot("attention", table())
+
+
+@pytest.mark.parametrize("settings", [{"batch": 10**9}, {"width": 10**6}])
+def test_what_cannot_fit_in_memory_is_refused_before_it_starts(settings):
+    with pytest.raises(ff.InputError, match="lower batch, width"):
+        ff.fit(table(), 3, "stepwise", settings=settings)

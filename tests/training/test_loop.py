@@ -104,3 +104,8 @@ def test_a_checkpoint_of_another_run_is_refused(tmp_path):
     train(Pull(), RECIPE, budget)
     with pytest.raises(InputError, match="other data or settings"):
         train(Pull(), RECIPE, replace(budget, resume=True, identity="another"))
+
+
+def test_a_run_that_never_had_a_finite_loss_is_an_error():
+    with pytest.raises(InputError, match="nothing was learned"):
+        train(Pull(broken=range(99)), RECIPE, Budget(steps=40))

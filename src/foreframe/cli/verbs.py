@@ -1,5 +1,6 @@
 """The commands `forecast`, `fit` and `backtest`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -103,7 +104,8 @@ def fit(
     if pictures is not None:
         check_writable(pictures / "loss.png")
     known = ff.read(source_of(data), **options)
-    show_notes(known.notes)
+    leads_team = os.environ.get("RANK", "0") == "0"  # under torchrun, one worker speaks
+    show_notes(known.notes if leads_team else ())
     fitted = ff.fit(
         known,
         horizon,
@@ -116,8 +118,10 @@ def fit(
         resume=resume,
         **limits,
     )
-    show_notes(note for note in fitted.notes if note not in known.notes)
+    if not leads_team:
+        return
     history = fitted.forecaster.history
+    show_notes(note for note in fitted.notes if note not in known.notes + history.notes)
     if history.records:
         last = history.records[-1]
         tell(

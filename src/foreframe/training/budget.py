@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from foreframe.training.team import Team
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -24,6 +26,7 @@ class Budget:
     steps: int | None = None
     seed: int = 0
     device: str | None = None  # None takes the best one present
+    team: Team = field(default_factory=Team)
     began: float = field(default_factory=time.monotonic)
     checkpoint: Path | None = None  # where the loop keeps its state as it goes
     resume: bool = False
@@ -33,8 +36,8 @@ class Budget:
     interrupted: Callable[[], bool] = lambda: False  # true once the run should wrap up
 
     def seconds_left(self) -> float:
-        """Until the time limit."""
-        return self.began + self.seconds - time.monotonic()
+        """Until the time limit; the same on every worker, so all of them must ask."""
+        return self.seconds - self.team.highest(time.monotonic() - self.began)[0]
 
 
 @dataclass(frozen=True)

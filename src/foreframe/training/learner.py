@@ -2,23 +2,37 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from foreframe.training.checkpoints import Groups
 from foreframe.training.devices import autocast, seeded
 from foreframe.training.recipe import Batch, Recipe, Task
+from foreframe.training.team import Team
+
+
+class _Objective(nn.Module):
+    """A task's loss as one forward pass, which is what DistributedDataParallel can wrap."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.network, self.forward = task.network, task.loss
 
 
 class Learner:
     """The tensors of a run: weights, their moving average, the best so far, the optimizers."""
 
-    def __init__(self, task: Task, recipe: Recipe, device: torch.device) -> None:
-        self.task, self.recipe, self.device = task, recipe, device
+    def __init__(self, task: Task, recipe: Recipe, device: torch.device, team: Team) -> None:
+        self.task, self.recipe, self.device, self.team = task, recipe, device, team
         self.network = task.network.to(device)
+        self.shared: DistributedDataParallel | None = None
+        if team.size > 1:
+            self.shared = DistributedDataParallel(_Objective(task), find_unused_parameters=True)
         self.parameters = [p for p in self.network.parameters() if p.requires_grad]
         self.optimizers = list(recipe.optimizers(self.network))
         self.peaks = [(g, g["lr"]) for each in self.optimizers for g in each.param_groups]
@@ -33,13 +47,10 @@ class Learner:
         for parameter in self.parameters:
             parameter.grad = None
         for part in range(recipe.accumulate):
-            rng = np.random.default_rng([seed, step, part])
-            batch = self._moved(self.task.batch(rng))
-            with seeded(int(rng.integers(2**62)), self.device):
-                with autocast(self.device, recipe.precision):
-                    share_of_loss = self.task.loss(batch, share) / recipe.accumulate
-                torch.autograd.backward(share_of_loss)
-            loss += share_of_loss.item()
+            # Two workers draw the very batches that one would with twice the accumulation.
+            rng = np.random.default_rng([seed, step, self.team.rank * recipe.accumulate + part])
+            loss += self._backward(rng, share, last=part == recipe.accumulate - 1)
+        loss = self.team.total(loss)[0] / self.team.size
         norm = nn.utils.clip_grad_norm_(self.parameters, recipe.clip_norm or math.inf, foreach=True)
         if not math.isfinite(loss + norm.item()):
             return math.nan
@@ -56,14 +67,25 @@ class Learner:
                 torch._foreach_lerp_(self.average, list[Tensor](self.parameters), 1 - decay)
         return loss
 
+    def _backward(self, rng: np.random.Generator, share: float, last: bool) -> float:
+        """Add one batch's gradient. Workers exchange theirs after the last."""
+        batch, objective = self._moved(self.task.batch(rng)), self.shared or self.task.loss
+        exchange = nullcontext() if last or self.shared is None else self.shared.no_sync()
+        with seeded(int(rng.integers(2**62)), self.device), exchange:
+            with autocast(self.device, self.recipe.precision):
+                loss = objective(batch, share) / self.recipe.accumulate
+            torch.autograd.backward(loss)
+        return loss.item()
+
     def validate(self) -> float | None:
         """The mean validation error of the weights that would be kept, if there are examples."""
         self.network.eval()
         total = count = 0.0
         with self._averaged(), torch.no_grad(), autocast(self.device, self.recipe.precision):
-            for batch in self.task.validation():
+            for batch in islice(self.task.validation(), self.team.rank, None, self.team.size):
                 error, cases = self.task.score(self._moved(batch))
                 total, count = total + error, count + cases
+        total, count = self.team.total(total, count)
         return total / count if count else None
 
     def keep(self) -> None:

@@ -1,10 +1,14 @@
-"""The one training loop: when to step, validate, checkpoint and stop."""
+"""The one training loop: when to step, validate, checkpoint and stop.
+
+Every decision follows from values that the workers of a team share, so they all make the same.
+"""
 
 import math
 import time
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 
+from foreframe.errors import InputError
 from foreframe.training.budget import Budget, History, Progress, Record
 from foreframe.training.checkpoints import read_checkpoint, write_checkpoint
 from foreframe.training.devices import best_device
@@ -12,7 +16,7 @@ from foreframe.training.learner import Learner
 from foreframe.training.recipe import Recipe, Task
 
 _MOST_FAILURES = 5
-_CHECKPOINT_SECONDS = 120.0
+_CHECKPOINT_SHARE, _CHECKPOINT_SECONDS = 0.1, 120.0
 _MOST_VALIDATION_SHARE = 0.2  # of the time, in a timed run
 
 
@@ -41,53 +45,63 @@ def train(task: Task, recipe: Recipe, budget: Budget) -> History:
 class _Run:
     def __init__(self, task: Task, recipe: Recipe, budget: Budget) -> None:
         self.recipe, self.budget = recipe, budget
-        self.learner = Learner(task, recipe, best_device(budget.device))
+        self.learner = Learner(task, recipe, best_device(budget.device), budget.team)
         self.tally = self._resumed() if budget.resume else _Tally()
-        self.began = time.monotonic() - self.tally.seconds
         self.allowance = budget.seconds_left()
+        self.began = time.monotonic() - self.tally.seconds
         self.step_seconds = self.validation_seconds = 0.0
         self.validated_at = self.saved_at = self.tally.seconds
         self.saved_share = self._share()
 
     def finish(self) -> History:
-        tally = self.tally
+        tally, interrupted = self.tally, False
         if self.recipe.keep_initial and not tally.records:
             self._validate()
-        while (self._share() < 1 or not tally.step) and not self._gives_up():
+        while not interrupted and (self._share() < 1 or not tally.step) and not self._gives_up():
             self._step()
-            if self._validation_is_due():
+            if tally.losses and self._validation_is_due():
                 self._validate()
-            self._checkpoint()
-            if self.budget.interrupted():
-                tally.notes.append(
-                    f"interrupted at step {tally.step}; kept the best weights so far"
-                )
-                self.budget.on_note(tally.notes[-1])
-                break
+            interrupted = self.budget.interrupted()
+            self._checkpoint(now=interrupted)
+        if interrupted:
+            self._note(f"interrupted at step {tally.step}; kept the best weights so far")
         if tally.losses:
             self._validate()
+        if tally.failures and not tally.best_step and not self.recipe.keep_initial:
+            raise InputError(
+                "the loss was not finite from the start, so nothing was learned; "
+                "lower learning_rate, or look for extreme values in the data"
+            )
         self.learner.revert()
         return History(tuple(tally.records), tally.best_step, tuple(tally.notes))
 
-    def _elapsed(self) -> float:
-        return time.monotonic() - self.began
+    def _lap(self) -> float:
+        """Read the clock into the tally, and return the seconds since it was last read."""
+        before = self.tally.seconds
+        (self.tally.seconds,) = self.budget.team.highest(time.monotonic() - self.began)
+        return self.tally.seconds - before
 
     def _share(self) -> float:
+        tally = self.tally
         if self.budget.steps is not None:
-            return self.tally.step / self.budget.steps
+            return tally.step / self.budget.steps
         closing = self.step_seconds + (1 + self.recipe.reserve) * self.validation_seconds
-        by_time = self._elapsed() / max(0.98 * self.allowance - closing, 1e-9)
-        return min(1.0, max(by_time, self.tally.step / (self.recipe.most_steps or math.inf)))
+        by_time = tally.seconds / max(0.98 * self.allowance - closing, 1e-9)
+        return min(1.0, max(by_time, tally.step / (self.recipe.most_steps or math.inf)))
 
     def _gives_up(self) -> bool:
         patience = self.recipe.patience or math.inf
         return self.tally.stale >= patience or self.tally.failures >= _MOST_FAILURES
 
+    def _note(self, note: str) -> None:
+        self.tally.notes.append(note)
+        self.budget.on_note(note)
+
     def _step(self) -> None:
-        tally, share, before = self.tally, self._share(), self._elapsed()
+        tally, share = self.tally, self._share()
         rate = self.recipe.rate_factor(share, tally.halvings)
         loss = self.learner.step(self.budget.seed, tally.step, share, rate)
-        self.step_seconds = self._elapsed() - before
+        self.step_seconds = self._lap()
         tally.step += 1
         if math.isfinite(loss):
             tally.losses.append(loss)
@@ -97,24 +111,23 @@ class _Run:
         self.learner.revert()
         tally.failures += 1
         tally.halvings += 1
-        tally.notes.append(
+        tally.losses.clear()
+        self._note(
             f"the loss was not finite at step {tally.step}; went back to the weights of step "
             f"{tally.best_step} and halved the learning rate"
         )
-        self.budget.on_note(tally.notes[-1])
 
     def _validation_is_due(self) -> bool:
         if int(self._share() * self.recipe.validations) <= self.tally.validated:
             return False
-        trained = self._elapsed() - self.validated_at
+        trained = self.tally.seconds - self.validated_at
         affordable = self.validation_seconds <= _MOST_VALIDATION_SHARE * trained
         return affordable or self.budget.steps is not None
 
     def _validate(self) -> None:
-        tally, recipe, share, before = self.tally, self.recipe, self._share(), self._elapsed()
+        tally, recipe, share = self.tally, self.recipe, self._share()
         error = self.learner.validate()
-        self.validated_at = self._elapsed()
-        self.validation_seconds = self.validated_at - before
+        self.validation_seconds, self.validated_at = self._lap(), tally.seconds
         tally.validated = int(share * recipe.validations)
         early = bool(tally.records) and tally.records[-1].share < recipe.earliest_stop
         to_beat = math.inf if tally.best is None or (early and recipe.forget_early) else tally.best
@@ -127,22 +140,24 @@ class _Run:
                 tally.halvings += 1
         loss = fmean(tally.losses) if tally.losses else None
         shown = error if error is not None and math.isfinite(error) else None
-        tally.records.append(Record(tally.step, share, self.validated_at, loss, shown))
+        tally.records.append(Record(tally.step, share, tally.seconds, loss, shown))
         tally.losses.clear()
 
-    def _checkpoint(self) -> None:
-        path, share, now = self.budget.checkpoint, self._share(), self._elapsed()
-        due = share - self.saved_share >= 0.1 or now - self.saved_at >= _CHECKPOINT_SECONDS
-        if path is not None and (due or self.budget.interrupted()) and share < 1:
-            self.tally.seconds, self.saved_at, self.saved_share = now, now, share
-            write_checkpoint(path, self.budget.identity, asdict(self.tally), self.learner.tensors())
+    def _checkpoint(self, now: bool) -> None:
+        budget, tally, share = self.budget, self.tally, self._share()
+        due = share - self.saved_share >= _CHECKPOINT_SHARE
+        due |= tally.seconds - self.saved_at >= _CHECKPOINT_SECONDS
+        if (path := budget.checkpoint) is not None and (due or now) and share < 1:
+            self.saved_at, self.saved_share = tally.seconds, share
+            facts, tensors = asdict(tally), self.learner.tensors()
+            budget.team.from_leader(lambda: write_checkpoint(path, budget.identity, facts, tensors))
 
     def _resumed(self) -> _Tally:
-        path = self.budget.checkpoint
-        if path is None or not path.exists():
-            self.budget.on_note("there is no checkpoint yet; starting afresh")
+        budget, path = self.budget, self.budget.checkpoint
+        if path is None or not budget.team.from_leader(path.exists):
+            budget.on_note("there is no checkpoint yet; starting afresh")
             return _Tally()
-        facts, groups = read_checkpoint(path, self.budget.identity)
+        facts, groups = budget.team.from_leader(lambda: read_checkpoint(path, budget.identity))
         self.learner.load(groups)
-        self.budget.on_note(f"resuming from step {facts['step']}")
+        budget.on_note(f"resuming from step {facts['step']}")
         return _Tally(**{**facts, "records": [Record(**record) for record in facts["records"]]})

@@ -9,17 +9,25 @@ import torch
 from foreframe.calendar import season
 from foreframe.errors import InputError
 from foreframe.forecaster import Forecaster, Job, Prediction, State
-from foreframe.nn.stepwise import StepNetwork, StepwiseConfig, TransformerDecoder, Uncached, build
+from foreframe.nn.stepwise import (
+    StepNetwork,
+    StepwiseConfig,
+    TransformerDecoder,
+    Uncached,
+    build,
+    configure,
+)
 from foreframe.series.covariates import CovariateEncoder
 from foreframe.series.data import Cases, Series
 from foreframe.series.holdout import Holdout
 from foreframe.series.stepwise.settings import ARTICLE, StepSettings
-from foreframe.series.stepwise.task import StepTask, free_run
+from foreframe.series.stepwise.task import StepTask, free_run, window_steps
 from foreframe.series.stepwise.tokens import Tokenizer, Window
 from foreframe.settings import override, split
 from foreframe.training.calibration import offsets_at, residual_quantiles
-from foreframe.training.devices import seeded
+from foreframe.training.devices import best_device, seeded
 from foreframe.training.loop import train
+from foreframe.training.memory import require_memory
 from foreframe.training.recipe import Recipe
 from foreframe.training.schedules import SETTLED
 from foreframe.training.weights import own_with_weights, weights_of, with_weights
@@ -58,6 +66,8 @@ class Stepwise(Forecaster[Series, Cases]):
         if 2 * (steps := season(data.clock.seconds)) <= settings.context:
             sizes.setdefault("season", steps)
         sizes |= {"recipe": settings.recipe, "targets": len(data.targets), "features": features}
+        if job.network is None:
+            _require_room(job, configure(job.name, sizes), settings, horizon)
         with seeded(job.budget.seed):
             network = build(job.name, sizes) if job.network is None else Uncached(job.network)
         fitted = cls(network, tokenizer, horizon)
@@ -135,6 +145,15 @@ class Stepwise(Forecaster[Series, Cases]):
         residuals = (data.truth(cases, self.horizon) - point) / np.where(scale > 0, scale, np.nan)
         # The held-out stretch is short, and its drift up or down will not repeat.
         self.offsets = residual_quantiles(np.concatenate([residuals, -residuals]))
+
+
+def _require_room(job: Job, config: StepwiseConfig, settings: StepSettings, horizon: int) -> None:
+    width, tokens = config.tokens_width, settings.batch * sum(window_steps(settings, horizon))
+    # Each weight has a gradient, two moments, an average and a best copy.
+    weights = 6 * width * (4 * width + 2 * config.hidden)
+    activations = tokens * (12 * width + 2 * config.hidden)
+    needed, device = 4.0 * config.blocks * (weights + activations), best_device(job.budget.device)
+    require_memory(needed, device, f"training {job.name}", "lower batch, width, hidden or blocks")
 
 
 def _recipe(settings: StepSettings) -> Recipe:

@@ -10,7 +10,7 @@ from foreframe.figures import FORECAST, INK, TRUTH, Picture, literal
 from foreframe.nn.stepwise import TransformerDecoder
 from foreframe.series.data import Cases, Series
 from foreframe.series.stepwise.settings import StepSettings
-from foreframe.series.stepwise.task import coin_flips, sampled_predictions, training_window
+from foreframe.series.stepwise.task import coin_flips, sampled_predictions, window_steps
 from foreframe.training.schedules import Schedule, truth_probability
 
 if TYPE_CHECKING:
@@ -38,7 +38,9 @@ def plot_window(model: "Stepwise", data: Series) -> Picture:
     """The longest series' newest training window, with even odds of feeding the truth."""
     settings, case = model.tokenizer.settings, _longest(data)
     back = 0 if settings.window else min(model.horizon, int(case.origins[0]) // 2)
-    window = training_window(model.tokenizer, data, Cases(case.series, case.origins - back), back)
+    window = model.tokenizer.window(
+        data, Cases(case.series, case.origins - back), *window_steps(settings, back), truth=True
+    )
     device = next(model.network.parameters()).device
     batch = {name: value.to(device) for name, value in window.tensors().items()}
     draws = torch.from_numpy(np.random.default_rng(0).random((1, window.scaled.shape[1] - 1)))

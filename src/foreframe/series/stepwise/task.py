@@ -11,6 +11,7 @@ from foreframe.nn.stepwise import StepNetwork, roll_out
 from foreframe.series.covariates import CovariateEncoder
 from foreframe.series.data import Cases, Series
 from foreframe.series.holdout import Holdout, numbered_cases
+from foreframe.series.stepwise.settings import StepSettings
 from foreframe.series.stepwise.tokens import Tokenizer, Window
 from foreframe.training.recipe import Batch
 from foreframe.training.schedules import truth_probability
@@ -44,14 +45,11 @@ def coin_flips(draws: Tensor, chance_of_truth: float, true_inputs: int) -> Tenso
     return fed
 
 
-def training_window(tokenizer: Tokenizer, data: Series, cases: Cases, horizon: int) -> Window:
-    """A window that ends after each origin's horizon, or at the origin if its length is set."""
-    settings = tokenizer.settings
+def window_steps(settings: StepSettings, horizon: int) -> tuple[int, int]:
+    """A training window's steps before its origin, which set its scale, and after it."""
     if settings.window is not None:  # scaled on itself, as in the article
-        return tokenizer.window(data, cases, settings.window, 0, truth=True)
-    return tokenizer.window(
-        data, cases, settings.context, min(horizon, _LONGEST_ROLLOUT), truth=True
-    )
+        return settings.window, 0
+    return settings.context, min(horizon, _LONGEST_ROLLOUT)
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ class StepTask:
             first = np.minimum(data.lengths, settings.window)
             counts = data.lengths - first + 1
         cases = numbered_cases(rng.integers(counts.sum(), size=settings.batch), first, counts)
-        window = training_window(self.tokenizer, data, cases, self.horizon)
+        window = self.tokenizer.window(data, cases, *window_steps(settings, self.horizon), True)
         draws = rng.random((settings.batch, window.scaled.shape[1] - 1), dtype=np.float32)
         weight = self._weight(window, cases)
         if settings.recipe == "article":

@@ -1,0 +1,86 @@
+"""The processes that train one model together, as started by `torchrun`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from foreframe.errors import InputError
+
+Value = TypeVar("Value")
+
+_PATIENCE = timedelta(minutes=10)  # for a worker that has gone silent; a dead one shows at once
+
+
+@dataclass(frozen=True)
+class Team:
+    """This process's place. Every worker must make the same calls in the same order."""
+
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one worker that writes and reports."""
+        return self.rank == 0
+
+    def total(self, *values: float) -> list[float]:
+        """Each value, summed over the workers."""
+        return self._reduced(values, "SUM")
+
+    def highest(self, *values: float) -> list[float]:
+        """Each value's maximum over the workers."""
+        return self._reduced(values, "MAX")
+
+    def from_leader(self, work: Callable[[], Value]) -> Value:
+        """What the leader's `work` returns, or the `InputError` that it raises, on every worker."""
+        if self.size == 1:
+            return work()
+        from torch import distributed
+
+        box: list[Any] = [None]
+        try:
+            box[0] = work() if self.leads else None
+        except InputError as error:
+            box[0] = error
+        distributed.broadcast_object_list(box)
+        if isinstance(box[0], InputError):
+            raise box[0]
+        return box[0]
+
+    def _reduced(self, values: tuple[float, ...], operation: str) -> list[float]:
+        if self.size == 1:
+            return list(values)
+        import torch
+        from torch import distributed
+
+        place = "cuda" if distributed.get_backend() == "nccl" else "cpu"
+        shared = torch.tensor(values, dtype=torch.float64, device=place)
+        distributed.all_reduce(shared, getattr(distributed.ReduceOp, operation))
+        return shared.tolist()
+
+
+@contextmanager
+def joined() -> Iterator[Team]:
+    """The team that `torchrun` or the caller set up; otherwise a team of one."""
+    started = "TORCHELASTIC_RUN_ID" in os.environ
+    if not started and "torch.distributed" not in sys.modules:
+        yield Team()
+        return
+    import torch
+    from torch import distributed
+
+    ours = started and not distributed.is_initialized()
+    if ours:
+        if gpus := torch.cuda.device_count():
+            torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
+        distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=_PATIENCE)
+    try:
+        together = distributed.is_available() and distributed.is_initialized()
+        yield Team(distributed.get_rank(), distributed.get_world_size()) if together else Team()
+    finally:
+        if ours:
+            distributed.destroy_process_group()

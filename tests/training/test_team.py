@@ -1,0 +1,73 @@
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import foreframe as ff
+from foreframe.catalog import BASELINES
+from tests.samples import EVERY_MODEL, numbers, sample, table
+from tests.training.teammate import Regression
+
+pytestmark = pytest.mark.xdist_group("team")
+
+
+def torchrun(*arguments, cwd):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*launcher, *loopback, "-m", *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=400)
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory, pytestconfig):
+    folder = tmp_path_factory.mktemp("team")
+    done = torchrun("tests.training.teammate", folder, cwd=pytestconfig.rootpath)
+    assert (folder / "1.json").exists(), done.stderr
+    workers = [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+    return SimpleNamespace(folder=folder, done=done, first=workers[0], second=workers[1])
+
+
+def test_the_gradient_is_that_of_one_process_on_the_joined_batch(team):
+    assert team.first["drawn"] != team.second["drawn"]
+    alone = Regression()
+    alone.loss({"x": torch.tensor(team.first["drawn"] + team.second["drawn"])}, 0).backward()
+    expected = (alone.network.weight - alone.network.weight.grad).detach()
+    for worker in (team.first, team.second):
+        np.testing.assert_allclose(worker["weights"], expected, atol=1e-6)
+
+
+def test_each_validation_case_counts_once(team):
+    assert (team.first["scored"], team.second["scored"]) == ([0, 1, 4], [2, 3])
+    assert team.first["validation"] == team.second["validation"] == 2
+
+
+def test_workers_with_different_clocks_stop_together(team):
+    assert team.first["steps"] == team.second["steps"]
+
+
+@pytest.mark.parametrize(("kind", "name"), [one for one in EVERY_MODEL if one[1] not in BASELINES])
+def test_every_model_ends_the_same_on_both_workers_and_in_its_folder(team, kind, name):
+    assert team.first[name] == team.second[name]
+    stored = numbers(ff.load(team.folder / name).forecast(sample(kind))).ravel()
+    np.testing.assert_allclose(stored, team.first[name], atol=1e-4)
+
+
+def test_a_workers_death_ends_the_run_with_an_error(team):
+    assert team.done.returncode != 0
+    assert "die_midway" in team.done.stderr
+
+
+def test_under_torchrun_one_worker_writes_and_reports(tmp_path):
+    table().to_csv(tmp_path / "a.csv", index=False)
+    line = "foreframe fit a.csv --horizon 3 --model lstm --steps 4 --freq 1h --out m"
+    done = torchrun(*line.split(), cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("wrote m"), done.stderr.count("fitting")) == (
+        0,
+        1,
+        1,
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "m"]
