@@ -89,7 +89,7 @@ def _is_round(value: float) -> bool:
 
 
 def _is_code(code: float, values: np.ndarray, rest: np.ndarray) -> bool:
-    unmistakable = _is_customary(code) and (code <= -999 or code >= 9999)
+    unmistakable = _is_customary(code) and (code <= -999 or code > 3000)
     if not len(rest):
         return unmistakable and code < 0
     low, high = float(rest.min()), float(rest.max())

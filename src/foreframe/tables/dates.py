@@ -90,7 +90,7 @@ def _three(first: str, second: str, third: str, orders: tuple[str, ...]) -> Fiel
 
 def _worded(text: str) -> Fields | None:
     numbers = re.findall("[0-9]+", text)
-    if not 1 <= len(numbers) <= 3 or max(map(len, numbers)) > 4:
+    if len(text) < 6 or not 1 <= len(numbers) <= 3 or max(map(len, numbers)) > 4:
         return None
     found = words(text)
     named = [word for word in found if word not in _FILLERS]

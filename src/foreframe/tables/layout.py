@@ -73,7 +73,8 @@ def late_sample(items: Sequence[T]) -> list[T]:
 
 def _body(rows: list[Row]) -> list[Row]:
     """Typical data rows: those with a time and a number, or failing that with a number."""
-    late = [(row, set(map(kind_of, row[:100]))) for row in late_sample(rows)]
+    few = late_sample(rows)[:: 1 + len(rows[-1]) // 300]
+    late = [(row, set(map(kind_of, row[:100]))) for row in few]
     numbered = [row for row, kinds in late if Kind.NUMBER in kinds]
     timed = [row for row, kinds in late if {Kind.NUMBER, Kind.TIME} <= kinds]
     stamped = [row for row, kinds in late if Kind.TIME in kinds]
@@ -87,12 +88,11 @@ def _all_missing(rows: Sequence[Row]) -> bool:
 
 
 def _usual_kind(cells: Row) -> Kind:
-    counts = Counter(map(kind_of, cells))
-    order = (Kind.TIME, Kind.NUMBER, Kind.WORD)
-    best = max(order, key=counts.__getitem__)
-    if best is Kind.TIME and counts[best] * 2 < len(cells):
+    found = list(map(kind_of, cells))
+    best = max((Kind.TIME, Kind.NUMBER, Kind.WORD), key=found.count)
+    if best is Kind.TIME and 0 < found.count(best) * 2 < len(cells):
         return Kind.WORD  # a column of occasional times says nothing about a row
-    return best if counts[best] else Kind.BLANK
+    return best if best in found else Kind.BLANK
 
 
 def _is_data(row: Row, kinds: list[Kind], width: int) -> bool:

@@ -1,16 +1,26 @@
 """Columns of numbers, however their decimals, thousands and missing values are written."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreframe.errors import InputError
-from foreframe.tables.cells import NUMBER_WITH_UNIT, Kind, mostly
-from foreframe.tables.table import Table, counted, decoded, distinct_cells, is_text, matches, sample
+from foreframe.tables.cells import NUMBER_WITH_UNIT, Kind, kind_of
+from foreframe.tables.table import (
+    Table,
+    converted,
+    counted,
+    decoded,
+    distinct_cells,
+    is_text,
+    matches,
+    sample,
+)
 from foreframe.tables.vocabulary import BLANKS
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -35,9 +45,14 @@ class NumberReader:
     def read(self, name: str, insist: bool = False) -> np.ndarray | None:
         """Float64 with NaN where missing, perhaps a view of the source; None for other content.
 
-        With `insist`, a column counts as numbers if any of its cells is one.
+        With `insist`, a column counts as numbers if any of its cells is one, and so do flags.
         """
         column = decoded(self.table.columns[name])
+        if is_text(column):
+            plain = None if self._points_may_group(column) else converted(column, pa.float64())
+            if plain is not None or not (insist or self._might_hold_numbers(column)):
+                return plain
+            return self._read_written(name, column, insist)
         kind = column.type
         if (
             pa.types.is_integer(kind)
@@ -45,33 +60,38 @@ class NumberReader:
             or (insist and kind == pa.bool_())
         ):
             return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
-        if not is_text(column):
-            return None
-        cells = sample(column)
-        if _casts(cells) and not self._points_may_group(cells):
-            try:
-                return np.asarray(column.cast(pa.float64()).to_numpy())
-            except pa.ArrowInvalid:
-                pass
-        # A sensor may be out for long stretches, which are all the sample shows.
-        filled = [cell for cell in cells if cell.lower() not in self.blanks]
-        if insist or len(set(filled)) <= 3 or mostly(Kind.NUMBER, filled):
-            return self._read_written(name, column, insist)
         return None
 
-    def _points_may_group(self, cells: list[str]) -> bool:
+    def _might_hold_numbers(self, column: pa.ChunkedArray) -> bool:
+        """A sensor may be out for long stretches, so that a sample shows only a word or two."""
+        cells = [cell for cell in sample(column) if cell.lower() not in self.blanks]
+        if cells and kind_of(cells[0]) is kind_of(cells[-1]) is Kind.TIME:
+            return False
+        words = {cell for cell in set(cells) if kind_of(cell) is not Kind.NUMBER}
+        return len(words) <= 3 or sum(cell in words for cell in cells) * 2 <= len(cells)
+
+    def _points_may_group(self, column: pa.ChunkedArray) -> bool:
         if self.decimal:
             return self.decimal == ","
-        if any(re.match(_POINT, cell) for cell in cells):
+        if self.table.delimiter != ";" and not self._has_commas:
             return False
-        return self.table.delimiter == ";" or self._usual_mark == ","
+        return not any(re.match(_POINT, cell) for cell in sample(column))
+
+    @cached_property
+    def _evidence(self) -> list[str]:
+        columns = islice(filter(is_text, self.table.columns.values()), 50)
+        return [cell for column in columns for cell in sample(column) if cell[-1].isdigit()]
+
+    @cached_property
+    def _has_commas(self) -> bool:
+        return any("," in cell for cell in self._evidence)
 
     @cached_property
     def _usual_mark(self) -> str | None:
         """The decimal mark that the table's columns show, if they agree."""
-        columns = filter(is_text, self.table.columns.values())
-        marks = _marks(cell for column in columns for cell in sample(column))
-        return marks.pop() if len(marks) == 1 else None
+        patterns = {".": re.compile(_POINT), ",": re.compile(_COMMA)}
+        marks = [mark for mark, one in patterns.items() if any(map(one.match, self._evidence))]
+        return marks[0] if len(marks) == 1 else None
 
     def _read_written(self, name: str, column: pa.ChunkedArray, insist: bool) -> np.ndarray | None:
         cells, rows = distinct_cells(column)
@@ -148,20 +168,6 @@ class NumberReader:
         if self._usual_mark:
             return self._usual_mark
         return "." if seen == "." else "," if european else None
-
-
-def _casts(cells: list[str]) -> bool:
-    try:
-        list(map(float, cells))
-    except ValueError:
-        return False
-    return True
-
-
-def _marks(cells: Iterable[str]) -> set[str]:
-    marked = [cell for cell in cells if ("," in cell or "." in cell) and cell[-1].isdigit()]
-    patterns = {".": re.compile(_POINT), ",": re.compile(_COMMA)}
-    return {mark for mark, pattern in patterns.items() if any(map(pattern.match, marked))}
 
 
 def _split_units(cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:

@@ -118,7 +118,8 @@ def _phases(
     # A burst of quick readings says nothing about the phase.
     spaced = (np.diff(ruler.marks[rows]) > step // 2) | (np.diff(series[rows]) != 0)
     rows = rows[np.append(True, spaced)]
-    rows = np.sort(np.append(rows, firsts[np.bincount(series[rows], minlength=len(firsts)) == 0]))
+    if len(idle := firsts[np.bincount(series[rows], minlength=len(firsts)) == 0]):
+        rows = np.sort(np.append(rows, idle))
     begins = _firsts(series[rows])
     ends = np.append(begins[1:], len(rows))
     back = np.arange(_RECENT) % np.minimum(ends - begins, _RECENT)[:, None]

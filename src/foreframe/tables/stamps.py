@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from foreframe.errors import InputError
 from foreframe.tables.dates import ORDERS, date_fields, days_in_order
-from foreframe.tables.table import distinct_cells, matches
+from foreframe.tables.table import converted, distinct_cells, matches
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -17,7 +17,7 @@ _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
 _MERIDIEM = r"[AaPp]\.? ?[Mm]\.?"
 _STAMP = (
     r"^(?P<date>.*?)(?:^|[\sT_,:]+)"
-    rf"(?P<clock>(?:\d\d?[:h]\d\d|\d\d?\.\d\d\.\d\d$|\d\d? ?{_MERIDIEM}$).*?)"
+    rf"(?P<clock>(?:\d\d?[:h]\d\d|\d\d? ?{_MERIDIEM}$).*?)"
     r"(?P<after> (?:\d{4}|[\d./-]{8,10}))?$"
 )
 _CLOCK = (
@@ -84,7 +84,8 @@ def parse_clocks(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray | None
     cells, rows = distinct_cells(column)
     cells = pc.utf8_trim_whitespace(cells)
     parts = pc.extract_regex(cells, _CLOCK)
-    if parts.null_count or matches(cells, r"^\d\d?:\d\d-\d\d?:(00|15|30|45)$").sum() > 20:
+    # 13:00-14:00 is an interval: no zone is that far behind UTC.
+    if parts.null_count or matches(cells, r"^\d\d?:\d\d-(1[3-9]|2\d):\d\d$").any():
         parts = pc.extract_regex(_rewritten(cells), _CLOCK)
     hour, minute, second = (_field(parts, name) for name in ("hour", "minute", "second"))
     half = pc.struct_field(parts, "half")
@@ -109,14 +110,10 @@ def _offsets(parts: pa.Array) -> np.ndarray | None:
 
 
 def _parse_iso(column: pa.ChunkedArray) -> Stamps | None:
-    for zone in (None, "UTC"):
-        try:
-            column[:8].cast(pa.timestamp("us", zone))  # a cast is slow to fail on many rows
-            times = column.cast(pa.timestamp("us", zone)).to_numpy()
-        except pa.ArrowInvalid:
-            continue
-        return _with_offsets(times, column) if zone else Stamps(times)
-    return None
+    if (local := converted(column, pa.timestamp("us"))) is not None:
+        return Stamps(local)
+    instants = converted(column, pa.timestamp("us", "UTC"))
+    return None if instants is None else _with_offsets(instants, column)
 
 
 def _with_offsets(instants: np.ndarray, column: pa.ChunkedArray) -> Stamps:
@@ -170,6 +167,8 @@ def _dated(dates: pa.ChunkedArray, micros: np.ndarray, carry: bool) -> np.ndarra
         is_new = not any(np.array_equal(days, other, equal_nan=True) for other in possible.values())
         if np.isnat(days).sum() == fewest and is_new:
             possible[order] = days
+    if len(possible) > 1 and fewest > sum(one is None for one in fields) + 1:
+        return np.asarray(_spread(next(iter(possible.values())), rows, "NaT") + micros)  # a mixture
     if len(possible) > 1:
         possible = _most_even(possible, rows, micros)
     if len(possible) > 1:

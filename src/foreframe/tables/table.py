@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from foreframe.errors import InputError, quoted, unknown
 
 _SAMPLE = 48
+_LONG = 1 << 16
 
 
 @dataclass
@@ -77,7 +79,7 @@ class Table:
         unitless: dict[str, list[str]] = {}
         for name in self.columns:
             whole.setdefault(folded(name), []).append(name)
-            unitless.setdefault(folded(re.split(r"[(\[,]", name)[0]), []).append(name)
+            unitless.setdefault(folded(re.split(r"[(\[,°%]", name)[0]), []).append(name)
         return unitless | whole
 
 
@@ -122,6 +124,24 @@ def text_column(cells: Iterable[str]) -> pa.ChunkedArray:
 def counted(count: int | np.integer, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def converted(column: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
+    """Text as numbers or times, if Arrow can parse every cell as it stands."""
+    try:
+        first = column[:8].cast(kind)  # a cast is slow to fail on many rows
+        if len(column) < _LONG:
+            return np.asarray(column.cast(kind).to_numpy())
+        values = np.empty(len(column), first.to_numpy().dtype)
+
+        def fill(start: int) -> None:
+            values[start : start + _LONG] = column.slice(start, _LONG).cast(kind).to_numpy()
+
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            list(pool.map(fill, range(0, len(column), _LONG)))
+    except pa.ArrowInvalid:
+        return None
+    return values
 
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:

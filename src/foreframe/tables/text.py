@@ -1,8 +1,8 @@
 """Delimited text as a table of text cells."""
 
+import codecs
 import csv
 import re
-from itertools import islice
 
 import pyarrow as pa
 from charset_normalizer import from_bytes
@@ -13,21 +13,27 @@ from foreframe.tables.fields import read_cells
 from foreframe.tables.layout import HEAD_ROWS, find_layout, late_sample
 from foreframe.tables.table import Table, matches
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
-_LINE = re.compile(rb"[^\r\n]*(?:\r+\n|\r|\n)|[^\r\n]+")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
 _BLANK_LINE = re.compile(rb"\n *\r?(?=\n)")
+_BLOCK = 1 << 16
 _HEAD_BYTES = 200_000
 _DIALECT_BYTES = 1_000
 
 
 def as_utf8(data: bytes) -> bytes:
     """Text in any of the usual encodings, as UTF-8 without a byte-order mark."""
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, language_threshold=1).best()
+    # A long tail of ASCII says nothing about the encoding, and costs time to examine.
+    starts = reversed(range(0, len(data), _BLOCK))
+    last = next((at for at in starts if not data[at : at + _BLOCK].isascii()), None)
+    if last is None:
+        return data
+    telling = data[: last + _BLOCK]
+    match = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=10, language_threshold=1).best()
     if match is None:
         raise InputError("the file is not text in a known encoding; save it as UTF-8")
-    if match.encoding in ("ascii", "utf_8") and not match.bom:
-        return data
-    return str(match).encode()
+    if match.encoding == "utf_8":
+        return data.removeprefix(codecs.BOM_UTF8)
+    return data.decode(match.encoding, "replace").encode()
 
 
 def read_text(data: bytes) -> Table:
@@ -35,6 +41,8 @@ def read_text(data: bytes) -> Table:
     if len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:1000])) > 10:
         raise InputError("the file is not a table; give CSV, xlsx, Parquet or JSON")
     data = data.replace(b"\0", b"")  # a logger that loses power leaves these
+    if b"\r\r\n" in data[:_HEAD_BYTES]:  # Windows line ends that were converted twice
+        data = data.replace(b"\r\r\n", b"\n")
     lines = _head(data)
     delimiter, quote = _dialect(lines)
     mended = _spaces_as_tabs(data, lines) if not delimiter else data
@@ -84,12 +92,11 @@ def _check_quotes(table: Table) -> None:
 
 
 def _head(data: bytes) -> list[str]:
-    lines = []
-    for match in islice(_LINE.finditer(data), HEAD_ROWS):
-        lines.append(match[0].decode())
-        if match.end() > _HEAD_BYTES and len(lines) > 16:
-            break
-    return lines
+    """The first lines with their ends; fewer of them where they are very long."""
+    size = _HEAD_BYTES
+    while len(lines := data[:size].splitlines(keepends=True)) < 16 and size < len(data):
+        size *= 4
+    return [line.decode() for line in lines[: min(HEAD_ROWS, len(lines) - (size < len(data)))]]
 
 
 def _dialect(lines: list[str]) -> tuple[str, str]:
@@ -100,14 +107,24 @@ def _dialect(lines: list[str]) -> tuple[str, str]:
     late = late_sample(filled)
     if "," not in filled[0] and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in late):
         return ";", '"'  # a single column, perhaps with decimal commas
-    digits = [len(re.findall(r"\d", line[:200])) / len(line[:200]) for line in late]
+    digits = [sum(map(line[:200].count, "0123456789")) / len(line[:200]) for line in late]
     picked = [line for line, share in zip(late, digits, strict=True) if share * 2 >= max(digits)]
-    count = min(6, max(2, _DIALECT_BYTES // len(picked[0])))
+    count = min(4, max(2, _DIALECT_BYTES // len(picked[0])))
     text = "\n".join(line[:_DIALECT_BYTES] for line in picked[:count])
-    dialect = Sniffer().sniff(text, delimiters=",;\t|")
+    dialect = Sniffer().sniff(text, delimiters=_candidates(picked, filled))
     if dialect is None:
         return ",", '"'
     return dialect.delimiter, "'" if dialect.quotechar == "'" else '"'
+
+
+def _candidates(rows: list[str], lines: list[str]) -> str:
+    """Commas stand inside dates and numbers too, so they yield to a mark that every row has."""
+    for mark in "\t;|":
+        if all(mark in re.sub('"[^"]*"', "", row) for row in rows):
+            first = next(at for at, line in enumerate(lines) if mark in line)
+            if not first or not 0 < lines[first - 1].count(",") == lines[first].count(","):
+                return mark
+    return ",;\t|"
 
 
 def _spaces_as_tabs(data: bytes, lines: list[str]) -> bytes:

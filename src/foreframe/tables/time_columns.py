@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from foreframe.errors import InputError
-from foreframe.tables.cells import Kind, holds_clocks, holds_meridiems, mostly
+from foreframe.tables.cells import Kind, holds_clocks, holds_meridiems, kind_of, mostly
 from foreframe.tables.counts import epoch_scale, part_names
 from foreframe.tables.numbers import NumberReader
 from foreframe.tables.table import Table, is_text, sample
@@ -34,7 +34,9 @@ def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
     if len(parts) > 1:
         return tuple(parts.values())
     reader = NumberReader(table)
-    named = [name for name in free if names_time(name) and name not in timed and len(free) > 1]
+    named = [
+        name for name in free if names_time(name) and name not in timed and len(table.columns) > 1
+    ]
     numbered = [name for name in named if _counts_time(reader, name)]
     if numbered:
         return _with_clock(table, numbered[0], clocks, list(free))
@@ -53,10 +55,12 @@ def _holds_times(name: str, column: pa.ChunkedArray) -> bool:
         return column.null_count < len(column)
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
         return False
+    dated = DATE_WORDS.intersection(words(name)) and names_time(name)
+    if not dated and kind_of(column[0].as_py() or "") is Kind.NUMBER:
+        return False
     cells = sample(column)
     if mostly(Kind.TIME, cells[::4]):
         return True
-    dated = DATE_WORDS.intersection(words(name)) and names_time(name)
     return bool(dated and cells) and all(re.fullmatch(r"(19|20)\d{6}", cell) for cell in cells)
 
 
@@ -141,7 +145,7 @@ def _counts_time(reader: NumberReader, name: str) -> bool:
 
 def _unnamed_epoch(reader: NumberReader, free: list[str]) -> tuple[str, ...]:
     """A first column with no name, whose numbers rise like the seconds since 1970."""
-    if len(free) < 2 or not (is_unnamed(free[0]) or free[0] == "index"):
+    if not free or len(reader.table.columns) < 2 or not (is_unnamed(free[0]) or free[0] == "index"):
         return ()
     numbers = reader.read(free[0])
     if numbers is None or len(numbers) < 3 or not epoch_scale(numbers[0]):

@@ -49,7 +49,7 @@ _SOURCE_WORDS = _set(
 _PLACE_WORDS = _set("lat latitude lon lng long longitude elevation altitude")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def words(name: str) -> tuple[str, ...]:
     """The words of a name, in lower case and without accents: `sensorID_2` is sensor, id."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))

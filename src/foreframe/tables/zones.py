@@ -69,7 +69,8 @@ def zone_of_offsets(instants: np.ndarray, offsets: np.ndarray) -> str | None:
         before = (utc - _TICK).tz_convert(zone).tz_localize(None).to_numpy() + _TICK
         return bool(((shown == wanted) | (before == wanted)).all())
 
-    return next(filter(fits, _BY_OFFSET), None) or next(filter(fits, _zones().values()), None)
+    places = sorted(_zones().values(), key=lambda zone: zone.rpartition("/")[2].isupper())
+    return next(filter(fits, _BY_OFFSET), None) or next(filter(fits, places), None)
 
 
 def to_instants(
@@ -130,32 +131,39 @@ def _faults(instants: np.ndarray, series: np.ndarray) -> int:
 
 
 def zone_of_wall_clock(
-    local: np.ndarray, series: np.ndarray, times: np.ndarray, sorted_series: np.ndarray
+    local: np.ndarray, series: np.ndarray, times: np.ndarray, series_of: np.ndarray
 ) -> str | None:
     """A zone whose clock changes explain the hours that these rows repeat and skip.
 
     `times` are the same rows, sorted by series and time. Only otherwise steady data is evidence.
     """
-    gaps, same = np.diff(times), np.diff(sorted_series) == 0
-    moving = gaps[same & (gaps > np.timedelta64(0))]
+    gaps, same = np.diff(times), np.diff(series_of) == 0
+    every = 1 + len(gaps) // 10_000
+    moving = gaps[::every][same[::every] & (gaps[::every] > np.timedelta64(0))]
     if len(moving) < 3 or (step := np.sort(moving)[len(moving) // 2]) > _HOUR:
         return None
-    odd = times[1:][same & ((gaps < step / 2) | (np.abs(gaps - step - _HOUR) < step / 4))]
+    uneven = np.flatnonzero(same & (gaps != step))
+    repeated, skipped = gaps[uneven] < step / 2, np.abs(gaps[uneven] - step - _HOUR) < step / 4
+    odd = times[uneven[repeated | skipped] + 1]
     # Clocks change early on a Sunday; day 3 of the epoch was one.
     early_sunday = (odd - np.datetime64("1970-01-04")) % np.timedelta64(7, "D") <= 5 * _HOUR
     # Among many gaps, one may fall on a skipped hour by chance; a repeated hour is no chance.
-    allowance = 10 if (gaps[same] < step / 2).any() else 2
+    allowance = 10 if repeated.any() else 2
     if early_sunday.sum() * allowance < len(odd) or not early_sunday.any():
         return None
 
     def unevenness(instants: np.ndarray) -> int:
         if np.isnat(instants).any():
             return len(local)
-        steps = np.diff(instants[np.lexsort((instants, series))])[same]
+        steps = np.diff(np.sort(instants))
         return int(np.count_nonzero(np.abs(steps - step) > step / 2))
 
-    best = min(_BY_WALL_CLOCK, key=lambda zone: unevenness(localize(local, series, zone)))
-    return best if unevenness(localize(local, series, best)) < unevenness(local) else None
+    # One series that shows a change is evidence enough, and keeps the search short.
+    witness = series == series_of[uneven[repeated | skipped][early_sunday][0]]
+    local, series = local[witness], series[witness]
+    scores = {zone: unevenness(localize(local, series, zone)) for zone in _BY_WALL_CLOCK}
+    best = min(scores, key=scores.__getitem__)
+    return best if scores[best] < unevenness(local) else None
 
 
 def skipped_time(where: str, zone: str) -> InputError:

@@ -56,9 +56,12 @@ def _on_steps(values: np.ndarray, placement: Placement, how: str | None = None) 
     if placement.steps is None:
         return values
     values, size = values[placement.rows], int(placement.offsets[-1])
+    placed = np.full(size, np.nan)
+    if placement.one_row_a_step:
+        placed[placement.steps] = values
+        return placed
     known = ~np.isnan(values)
     values, steps = values[known], placement.steps[known]
-    placed = np.full(size, np.nan)
     firsts = np.flatnonzero(np.diff(steps, prepend=-1))
     counts, how = np.diff(firsts, append=len(steps)), how or placement.aggregate
     if len(firsts) == len(steps) or how == "last":

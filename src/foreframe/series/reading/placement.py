@@ -1,6 +1,7 @@
 """Which step of its series each row belongs to."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +29,10 @@ class Placement:
     steps: np.ndarray | None = None  # the step of each row in use, never falling
     aggregate: str = "mean"
     whole_periods: bool = False  # whether a step that lacks some of its rows has no value
+
+    @cached_property
+    def one_row_a_step(self) -> bool:
+        return self.steps is None or not (self.steps[1:] == self.steps[:-1]).any()
 
 
 def place(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
@@ -81,9 +86,9 @@ def _by_number(table: Table, rows: Rows, columns: Columns, options: ReadOptions)
         starts = times[rows.bounds[:-1]].view(np.int64) // SECOND
         return Placement(rows.ids, Clock(), starts, rows.bounds)
     gaps, leading = _step_evidence(times, rows.series, columns)
-    repeats = np.flatnonzero((times[1:] == times[:-1]) & (np.diff(rows.series) == 0))
+    repeats = rows.repeats()
     if len(repeats) * 3 > len(times) and not options.aggregate:
-        again = table.row(rows.position(repeats[0] + 1))
+        again = table.row(rows.position(repeats[0]))
         raise InputError(
             f"the times are plain numbers that start over ({again}); "
             "name the date too with --time, or what tells the series apart with --id"
@@ -117,15 +122,14 @@ def _resampled(table: Table, rows: Rows, columns: Columns, clock: Clock, how: st
 
 def _without_copies(table: Table, rows: Rows, columns: Columns, used: np.ndarray) -> np.ndarray:
     """Leave out repeated times if they all repeat the readings too, as overlapping exports do."""
-    times, series = _micros(rows)[used], rows.series[used]
-    copies = np.flatnonzero((times[1:] == times[:-1]) & (np.diff(series) == 0)) + 1
-    values = [columns.readings[name][used] for name in columns.targets]
+    copies = rows.repeats()
+    values = [columns.readings[name] for name in columns.targets]
     same = all(np.array_equal(v[copies], v[copies - 1], equal_nan=True) for v in values)
     tally = all(np.fmax.reduce(v) == np.fmin.reduce(v) for v in values)  # a 1 for each event
     if not len(copies) or not same or tally:
         return used
     table.notes.append(f"left out {counted(len(copies), 'repeated row')}")
-    return np.delete(used, copies)
+    return np.setdiff1d(used, copies, assume_unique=True)
 
 
 def _micros(rows: Rows) -> np.ndarray:
@@ -167,7 +171,7 @@ def _placed(
     )
     steps = offsets[series] + slots.slots
     if leading is not None:
-        noted = leading[used]
+        noted = slice(None) if leading.all() else leading[used]
         _note_repairs(table, _micros(rows)[used][noted], steps[noted], slots.moved[noted], how)
     return Placement(rows.ids, slots.clock, slots.starts, offsets, used, steps, how)
 

@@ -12,7 +12,7 @@ from foreframe.tables.stamps import SECOND
 from foreframe.tables.table import Table, counted
 from foreframe.tables.zones import localize, skipped_time, zone_of_wall_clock
 
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,12 @@ class Rows:
             values, self.bounds[:-1]
         )
 
+    def repeats(self) -> np.ndarray:
+        """The rows whose time is that of the row before, in the same series."""
+        if self.gap or self.times is None:
+            return np.empty(0, np.int64)
+        return np.flatnonzero((self.times[1:] == self.times[:-1]) & (np.diff(self.series) == 0)) + 1
+
     def position(self, row: int | np.integer) -> int:
         return int(row if self.order is None else self.order[row])
 
@@ -52,31 +58,31 @@ class Rows:
 def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> Rows:
     whole = Labels(("series",), np.zeros(1, np.int32), np.array([0, len(table)]))
     labels = joined_labels(table, id_columns) if id_columns else whole
-    times = None if axis is None else axis.times if axis.dated else _as_times(axis.times)
-    zone, dated = (axis.zone, axis.dated) if axis else (None, False)
     grouped = len(labels.runs) == len(labels.names) and labels.runs.min() >= 0
-    if grouped and not (axis and axis.wall_zone):
-        gap = None if times is None else _even_gap(times, labels.bounds)
-        if gap or times is None:
-            return Rows(labels.names, labels.bounds, None, times, zone, dated, gap)
-    series = labels.codes()
-    if axis is None or times is None:
+    if axis is None:
+        if grouped:
+            return Rows(labels.names, labels.bounds, None, None)
+        series = labels.codes()
+        _check_ids(table, table.filled(np.flatnonzero(series < 0)), id_columns)
         return _sorted(labels.names, series, np.flatnonzero(series >= 0), None)
-    times = times.astype("datetime64[us]", copy=False)
+    times = axis.times if axis.dated else _as_times(axis.times)
+    if grouped and not axis.wall_zone and (gap := _even_gap(times, labels.bounds)):
+        return Rows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
+    series, times = labels.codes(), times.astype("datetime64[us]", copy=False)
     kept = _timed_rows(table, times, series, id_columns)
-    rows = replace(_sorted(labels.names, series, kept, times), zone=zone, dated=dated)
-    wall_zone = axis.wall_zone
-    if dated and not zone and not rows.gap:
-        wall_zone = zone = _guess_zone(table, times[kept], series[kept], kept, rows)
+    rows = _sorted(labels.names, series, kept, times)
+    zone, wall_zone = axis.zone, axis.wall_zone
+    if axis.dated and not zone and not rows.gap:
+        wall_zone = zone = _guess_zone(table, times[kept], series[kept], rows)
     if wall_zone:
-        times = times.copy()
-        times[kept] = localize(times[kept], series[kept], wall_zone)
-        skipped = np.isnat(times[kept])
-        if len(read := table.filled(kept[skipped], (*axis.columns, *id_columns))):
+        instants = np.full_like(times, "NaT")
+        instants[kept] = localize(times[kept], series[kept], wall_zone)
+        skipped = np.flatnonzero(np.isnat(instants) & ~np.isnat(times))
+        if len(read := table.filled(skipped, (*axis.columns, *id_columns))):
             raise skipped_time(table.cell(axis.columns[-1], read[0]), wall_zone)
-        kept = kept[~skipped]
-        rows = replace(_sorted(labels.names, series, kept, times), zone=zone, dated=dated)
-    _check_repeats(table, axis, rows)
+        rows = _sorted(labels.names, series, np.flatnonzero(~np.isnat(instants)), instants)
+    rows = replace(rows, zone=zone, dated=axis.dated)
+    _check_half_days(axis, rows)
     _note_disorder(table, rows)
     return rows
 
@@ -104,14 +110,18 @@ def _even_gap(times: np.ndarray, bounds: np.ndarray) -> int | None:
     return int(gap / np.timedelta64(1, "us"))
 
 
+def _check_ids(table: Table, nameless: np.ndarray, id_columns: tuple[str, ...]) -> None:
+    if len(nameless):
+        raise InputError(f"{table.row(nameless[0])} has no id in {quoted(id_columns)}; give it one")
+
+
 def _timed_rows(
     table: Table, times: np.ndarray, series: np.ndarray, id_columns: tuple[str, ...]
-) -> np.ndarray:
+) -> np.ndarray | slice:
     timed = ~np.isnat(times)
-    if (nameless := timed & (series < 0)).any():
-        raise InputError(
-            f"{table.row(nameless.argmax())} has no id in {quoted(id_columns)}; give each row one"
-        )
+    _check_ids(table, np.flatnonzero(timed & (series < 0)), id_columns)
+    if timed.all():
+        return slice(None)
     if not timed.any():
         raise InputError("no row has a time; name the column that holds them with --time")
     if len(lost := table.filled(np.flatnonzero(~timed))):
@@ -123,32 +133,35 @@ def _timed_rows(
 
 
 def _sorted(
-    names: tuple[str, ...], series: np.ndarray, kept: np.ndarray, times: np.ndarray | None
+    names: tuple[str, ...], series: np.ndarray, kept: np.ndarray | slice, times: np.ndarray | None
 ) -> Rows:
-    codes = series[kept]
+    # Small integers sort in linear time.
+    codes = series[kept].astype(np.uint16 if len(names) <= 1 << 16 else np.int32)
     counts = np.bincount(codes, minlength=len(names))
     ids = tuple(name for name, count in zip(names, counts, strict=True) if count)
     if not ids:
         raise InputError("the id column is blank; name another with --id")
     bounds = np.append(0, counts[counts > 0].cumsum())
-    # Small integers sort in linear time.
-    narrow = codes.astype(np.uint16) if len(names) <= 1 << 16 else codes
-    order = kept[np.argsort(narrow, kind="stable")]
+
+    def among_kept(order: np.ndarray | None) -> np.ndarray | None:
+        return order if isinstance(kept, slice) else kept if order is None else kept[order]
+
+    order = among_kept(np.argsort(codes, kind="stable") if (codes[1:] < codes[:-1]).any() else None)
     if times is None:
         return Rows(ids, bounds, order, None)
-    ordered = times[order]
+    ticks = times.view(np.int64)  # NumPy moves and compares these faster than times
+    ordered = ticks if order is None else ticks[order]
     falls = ordered[1:] < ordered[:-1]
     falls[bounds[1:-1] - 1] = False
     if falls.any():
-        by_time = np.argsort(times[kept].view(np.int64), kind="stable")
-        order = kept[by_time[np.argsort(narrow[by_time], kind="stable")]]
-        ordered = times[order]
+        by_time = np.argsort(ticks[kept], kind="stable")
+        order = among_kept(by_time[np.argsort(codes[by_time], kind="stable")])
+        ordered = ticks[order]
+    ordered = ordered.view(times.dtype)
     return Rows(ids, bounds, order, ordered, gap=_even_gap(ordered, bounds))
 
 
-def _guess_zone(
-    table: Table, times: np.ndarray, series: np.ndarray, kept: np.ndarray, rows: Rows
-) -> str | None:
+def _guess_zone(table: Table, times: np.ndarray, series: np.ndarray, rows: Rows) -> str | None:
     assert rows.times is not None
     zone = zone_of_wall_clock(times, series, rows.times, rows.series)
     if zone:
@@ -160,14 +173,15 @@ def _guess_zone(
 
 
 def _note_disorder(table: Table, rows: Rows) -> None:
-    assert rows.order is not None
-    falls = np.diff(rows.order) < 0
+    if rows.order is None:
+        return
+    falls = rows.order[1:] < rows.order[:-1]
     falls[rows.bounds[1:-1] - 1] = False
     if count := np.count_nonzero(falls):
         table.notes.append(f"sorted {counted(count, 'row')} that stood out of time order")
 
 
-def _check_repeats(table: Table, axis: Axis, rows: Rows) -> None:
+def _check_half_days(axis: Axis, rows: Rows) -> None:
     """Mornings and afternoons must not be averaged because the clock does not tell them apart."""
     assert rows.times is not None
     if rows.gap or not rows.dated or rows.zone or len(rows) < 24:

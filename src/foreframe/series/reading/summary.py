@@ -14,9 +14,8 @@ def summarize(axis: Axis | None, rows: Rows, columns: Columns) -> Summary:
     readings = {name: _readings(values) for name, values in columns.readings.items()}
     if axis is None or not axis.dated:
         return Summary(len(rows), time=axis.columns if axis else (), columns=readings)
-    times = axis.times
-    if rows.order is None:
-        times = times[np.append(rows.bounds[:-1], rows.bounds[1:] - 1)]
+    ends = np.append(rows.bounds[:-1], rows.bounds[1:] - 1)
+    times = axis.times[ends if rows.order is None else rows.order[ends]]
     zone = "UTC" if axis.zone and not axis.wall_zone else None
     first, last = (
         pd.Timestamp(t, tz=zone).isoformat() for t in (np.nanmin(times), np.nanmax(times))
