@@ -44,6 +44,11 @@ class GridForecast:
             f"{channels} channel(s)>"
         )
 
+    def _repr_html_(self) -> str:
+        from foreframe.notebook import summary_html
+
+        return summary_html(repr(self), self.plot(), self.notes)
+
     @property
     def times(self) -> np.ndarray:
         """The time of each lead, as `Clock` keeps times."""

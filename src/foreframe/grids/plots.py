@@ -12,11 +12,12 @@ from matplotlib.image import AxesImage
 from PIL import Image
 
 from foreframe.errors import unknown
-from foreframe.figures import Picture, literal
+from foreframe.figures import Picture, literal, spread
 from foreframe.files import PathLike, replacing
 from foreframe.grids.reading.geometry import north_up
 
 if TYPE_CHECKING:
+    from foreframe.grids.data import Grid
     from foreframe.grids.forecast import GridForecast
 
 _MOST_COLUMNS = 6
@@ -60,7 +61,7 @@ def scene_of(forecast: "GridForecast", target: str | int) -> Scene:
         maps[:, rows, columns, channel]
         for maps in (forecast.frames_at(before), forecast.mean, forecast.frames_at(after))
     )
-    captions = _captions(forecast, before + after)
+    captions = data.clock.captions(data.times_from(forecast.origin, before + after))
     return Scene(
         title=literal(f"{forecast.targets[channel]}: forecast by {forecast.model}"),
         units=literal("" if data.geometry is None else data.geometry.attrs.get("units", "")),
@@ -70,13 +71,13 @@ def scene_of(forecast: "GridForecast", target: str | int) -> Scene:
         input_times=captions[: len(before)],
         lead_times=captions[len(before) :],
         aspect=aspect,
-        scale=Normalize(*_limits(np.concatenate([inputs[-1:], mean, truth]))),
+        scale=Normalize(*colour_limits(np.concatenate([inputs[-1:], mean, truth]))),
     )
 
 
 def still(scene: Scene) -> Picture:
     """A column for the last input and for each of a few leads; rows of forecast, truth, error."""
-    shown = _spread(len(scene.forecast), _MOST_COLUMNS)
+    shown = spread(len(scene.forecast), _MOST_COLUMNS)
     rows = {"forecast": scene.forecast[shown]}
     if scene.truth is not None:
         rows |= {"truth": scene.truth[shown], "error": scene.forecast[shown] - scene.truth[shown]}
@@ -93,13 +94,30 @@ def still(scene: Scene) -> Picture:
         axes[row, 1].set_ylabel(name)
         axes[row, 0].set_visible(row == 0)
         if name == "error":
-            reach = max(_limits(np.abs(maps))[1], 1e-12)
+            reach = max(colour_limits(np.abs(maps))[1], 1e-12)
             for image in images:
                 image.set(cmap=colormaps["RdBu_r"].with_extremes(bad="0.8"))
                 image.set_norm(Normalize(-reach, reach))
             picture.colorbar(image, ax=axes[row], label="forecast - truth", shrink=0.9, aspect=10)
     for panel, lead in zip(axes[0, 1:], shown, strict=True):
         panel.set_title(scene.lead_times[lead], fontsize=9)
+    return picture
+
+
+def overview(data: "Grid") -> Picture:
+    """A few frames of the first channel, from the first to the last."""
+    rows, columns, aspect = north_up(data.geometry)
+    places = spread(len(data), _MOST_INPUTS - 2)
+    maps = np.stack([data.window(place + 1, [-1])[0, rows, columns, 0] for place in places])
+    scale, times = Normalize(*colour_limits(maps)), data.clock.captions(data.times[places])
+    scene = Scene(literal(data.targets[0]), "", maps, maps, None, times, [], aspect, scale)
+    width, height = scene.panel_size(2.0)
+    picture = Picture(width * len(maps) + 1.2, height + 0.6)
+    axes = picture.subplots(1, len(maps), squeeze=False)[0]
+    for panel, frame, time in zip(axes, maps, times, strict=True):
+        image = _draw(panel, scene, frame)
+        panel.set_title(time, fontsize=9)
+    picture.colorbar(image, ax=axes, label=scene.title, shrink=0.9)
     return picture
 
 
@@ -117,7 +135,7 @@ def write_animation(scene: Scene, path: PathLike) -> None:
         for time, frame in zip(scene.input_times, scene.inputs, strict=True)
     ] + [
         [(f"{name}\n{scene.lead_times[lead]}", maps[lead]) for name, maps in films.items()]
-        for lead in _spread(len(scene.forecast), _MOST_ANIMATED_LEADS)
+        for lead in spread(len(scene.forecast), _MOST_ANIMATED_LEADS)
     ]
     pages = []
     for panels in script:
@@ -142,11 +160,7 @@ def _draw(panel: Axes, scene: Scene, frame: np.ndarray) -> AxesImage:
     return panel.imshow(frame, cmap=colours, norm=scene.scale, aspect=scene.aspect, origin="upper")
 
 
-def _spread(count: int, most: int) -> np.ndarray:
-    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
-
-
-def _limits(maps: np.ndarray) -> tuple[float, float]:
+def colour_limits(maps: np.ndarray) -> tuple[float, float]:
     """Ends of a colour scale that a few extreme cells do not stretch, however sparse the map."""
     values = maps[np.isfinite(maps)]
     if not values.size:
@@ -154,12 +168,3 @@ def _limits(maps: np.ndarray) -> tuple[float, float]:
     low = float(np.quantile(values, 0.002))
     above = values[values > low]
     return low, float(np.quantile(above, 0.995)) if above.size else low + 1
-
-
-def _captions(forecast: "GridForecast", offsets: list[int]) -> list[str]:
-    clock = forecast.data.clock
-    times = clock.index(forecast.data.times_from(forecast.origin, offsets))
-    if clock.freq is None:
-        return [f"step {time}" for time in times]
-    clock_face = " %H:%M:%S" if clock.seconds < 60 else " %H:%M" if clock.seconds < 86_400 else ""
-    return list(times.strftime("%Y-%m-%d" + clock_face))

@@ -67,7 +67,10 @@ def past_of(inputs: Inputs, fallback: Tensor) -> Past:
     oldest: Tensor | float = means[0] - means[-1]
     if inputs.usual is not None:
         profiles = lowered(inputs.usual.permute(1, 2, 0, 5, 3, 4))
-        profiles = _carried(profiles.flip(0), means[-1]).flip(0)
+        # With no cycle to go by, the frames are their own normal, and the last of them goes on.
+        own = _carried(frames, means[0])
+        own = torch.cat([own, own[-1:].expand(profiles.shape[1] - len(own), -1, -1, -1, -1)])
+        profiles = _carried(profiles.flip(0), own).flip(0)
         reference, oldest = profiles[0, : len(frames)], 0.0
     missing = frames[-1].isnan().float()
     frames = _or(frames, reference + _carried(frames - reference, oldest))

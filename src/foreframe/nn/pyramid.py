@@ -6,9 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from foreframe.nn.kernels import on_eager_cpu
+
+_THREADED_FROM = 1024  # points in a row
+
 
 def blurs(maps: Tensor, levels: Sequence[int]) -> list[Tensor]:
-    """The maps at full size, blurred over about `2 ** level` cells for each of the rising levels."""
+    """The maps at full size, blurred over about `2 ** level` cells, for these rising levels."""
     height, width = maps.shape[-2:]
     coarse, found = maps.reshape(1, -1, height, width), []
     for level in range(1, levels[-1] + 1):
@@ -48,4 +52,13 @@ def sampled(maps: Tensor, points: Tensor, cell: int = 1) -> Tensor:
     """
     extent = points.new_tensor([maps.shape[-1], maps.shape[-2]]) * cell
     grid = points * (2 / extent) - 1
+    if (
+        on_eager_cpu(maps)
+        and len(maps) == 1
+        and points.shape[2] > _THREADED_FROM
+        and not maps.requires_grad
+    ):
+        # A processor shares out only the batch among its threads.
+        spread = maps.expand(points.shape[1], -1, -1, -1), grid.transpose(0, 1)
+        return F.grid_sample(*spread, padding_mode="border", align_corners=False).transpose(0, 2)
     return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)

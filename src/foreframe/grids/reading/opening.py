@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from xarray.core import indexing
 
@@ -45,10 +46,20 @@ def open_source(source: Any) -> xr.Dataset:
         source = source.to_dataset(name=str(source.name or NAMELESS))
     with guarded(source), warnings.catch_warnings(action="ignore"):
         if isinstance(source, xr.Dataset):
-            return xr.decode_cf(source.copy(), **_UNDECODED)
+            return xr.decode_cf(_in_utc(source), **_UNDECODED)
         if isinstance(source, Path) or hasattr(source, "read"):
             return _open_file(source)
         return _of_arrays({NAMELESS: np.asanyarray(source)})
+
+
+def _in_utc(dataset: xr.Dataset) -> xr.Dataset:
+    """A copy whose zoned times are kept as files keep them: in UTC, with the zone as an attribute."""
+    plain = {}
+    for name, variable in dataset.variables.items():
+        if isinstance(variable.dtype, pd.DatetimeTZDtype):
+            zoned = variable.to_index()
+            plain[name] = (variable.dims, zoned.tz_convert(None), {"timezone": str(zoned.tz)})
+    return dataset.assign_coords(plain)
 
 
 def _open_file(file: Any) -> xr.Dataset:

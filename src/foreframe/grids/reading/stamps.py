@@ -51,15 +51,13 @@ def time_variable(
 
 def decoded(variable: xr.Variable) -> tuple[np.ndarray | None, str | None]:
     """`datetime64[us]` times and their zone; int64 step numbers; or None if they are neither."""
-    if isinstance(variable.dtype, pd.DatetimeTZDtype):
-        index = pd.DatetimeIndex(variable.data)
-        return index.tz_convert(None).as_unit("us").to_numpy(), _zone_name(index)
     values, zone = np.ravel(variable.values), variable.attrs.get("timezone")
     if " since " in str(variable.attrs.get("units")):
         values = _from_cf(variable)
     elif values.dtype.kind in "SUO":
         try:
-            values = pd.to_datetime(values.astype(str), format="ISO8601", utc=True).values
+            instants = pd.to_datetime(values.astype(str), format="ISO8601", utc=True)
+            values = instants.tz_convert(None).to_numpy()
         except ValueError:
             return None, None
     elif values.dtype.kind in "iuf":
@@ -110,7 +108,3 @@ def _from_numbers(values: np.ndarray) -> tuple[np.ndarray | None, str | None]:
         return times.astype("datetime64[us]"), zone
     whole = np.isfinite(values).all() and (values % 1 == 0).all()
     return values.astype(np.int64) if whole else None, None
-
-
-def _zone_name(index: pd.DatetimeIndex) -> str:
-    return str(index.tz).removeprefix("UTC") or "UTC"

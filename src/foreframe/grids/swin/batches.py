@@ -16,6 +16,7 @@ ROWS = 2**15  # cells x leads x channels scored in one batch
 _TRAINED_LEADS = 4  # in one batch
 _KEPT_BYTES = 600_000_000
 _CUT_SHORT = 0.05  # share of examples that get only a part of their history
+_CUT_SHORT_WEIGHT = 0.25  # their errors are several times larger
 _QUIET_CHANCE = 0.1  # of a cell where nothing happens, against the average cell's
 
 
@@ -34,7 +35,8 @@ class Batches:
         for window in random_windows(self.data, origins, design.crop, design.batch, rng):
             # People also forecast from the last few frames alone, without the cycles before them.
             if plan.cycles and rng.random() < _CUT_SHORT:
-                examples.append(self._prepared(window, round(plan.reach ** rng.random())))
+                short = self._prepared(window, round(plan.reach ** rng.random()))
+                examples.append(short | {"weight": np.array(_CUT_SHORT_WEIGHT)})
             else:
                 examples.append(self._example(window))
         leads = np.sort(rng.permutation(len(plan.leads))[:_TRAINED_LEADS])
@@ -60,7 +62,12 @@ class Batches:
         plan = self.design.plan
         example = plan.example(self.data, window, history)
         truth = self.data.window(window.origin, [k - 1 for k in plan.leads], *window[1:])
-        return {**example, "truth": truth, "origin": np.array(window.origin)}
+        return {
+            **example,
+            "truth": truth,
+            "origin": np.array(window.origin),
+            "weight": np.array(1.0),
+        }
 
 
 def _batch(examples: list[Example], leads: np.ndarray, rng: np.random.Generator) -> Batch:
@@ -78,7 +85,7 @@ def _batch(examples: list[Example], leads: np.ndarray, rng: np.random.Generator)
             chosen, weight = _busy_cells(example, truth[leads[[0, -1]]], count, rng)
         truths.append(truth[:, chosen][leads].transpose(2, 0, 1))
         cells.append(chosen)
-        weights.append(weight.astype(np.float32))
+        weights.append((weight * example["weight"]).astype(np.float32))
     arrays |= {"truth": np.stack(truths), "cells": np.stack(cells), "weights": np.stack(weights)}
     return {name: torch.from_numpy(array) for name, array in {**arrays, "leads": leads}.items()}
 

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from foreframe.grids.swin.task import forecast_rows
 from foreframe.nn.map_candidates import TINY
-from foreframe.nn.swin import Rows, Swin, standard_scores
+from foreframe.nn.mixture import Rows
+from foreframe.nn.swin import Swin
 from foreframe.quantiles import KNOTS
 from foreframe.training.recipe import Batch
 
@@ -50,7 +51,8 @@ def _trust(rows: Rows, truth: Tensor, weights: Tensor, horizons: float) -> Tenso
 
 def _scores(rows: Rows, truth: Tensor, weights: Tensor) -> Tensor:
     """(channel, leads, KNOTS): the standard scores that leave each share of the truth below."""
-    prior, levels = standard_scores(KNOTS).to(truth), truth.new_tensor(KNOTS)
+    levels = truth.new_tensor(KNOTS)
+    prior = levels.logit()
     misses = truth - rows.centre
     width = torch.where(misses < 0, rows.below, rows.above)
     scores = misses / (width + TINY)

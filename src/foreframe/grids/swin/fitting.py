@@ -1,7 +1,6 @@
 """A fit from start to end: the plain mix, training, calibration, and the newest frames."""
 
 import math
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from foreframe.forecaster import Job
 from foreframe.grids.data import Grid
 from foreframe.grids.swin.batches import ROWS, Batches
 from foreframe.grids.swin.calibration import calibrate
+from foreframe.grids.swin.footprint import require_room
 from foreframe.grids.swin.inputs import Plan
 from foreframe.grids.swin.mixing import FOLDS, best_mix, products
 from foreframe.grids.swin.planning import Design, Settings, design
@@ -21,7 +21,7 @@ from foreframe.grids.windows import Split, split_origins
 from foreframe.nn.swin import Swin
 from foreframe.settings import override
 from foreframe.training.budget import Budget, History
-from foreframe.training.devices import seeded
+from foreframe.training.devices import best_device, seeded
 from foreframe.training.loop import train
 from foreframe.training.recipe import Batch, Recipe
 
@@ -38,6 +38,10 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     settings, budget = override(Settings(), job.settings), job.budget
     split = split_origins(data, settings.context, job.leads[-1])
     chosen = design(split, job, settings)
+    require_room(
+        chosen.config, chosen.crop, chosen.batch, best_device(budget.device), training=True
+    )
+    split = replace(split, training=_settled(split, chosen.plan))
     with seeded(budget.seed):
         network = Swin(chosen.config)
     _measure(network, split.past, chosen.plan)
@@ -46,7 +50,7 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     early = _within(batches.spread(split.training, _most(_MIX_BATCHES, budget)), budget, _MIX_SHARE)
     sums = products(network, early, edges)
     weights, units = best_mix(sums)
-    network.mix.copy_(weights[:, None, ..., None])
+    network.head.mix.copy_(weights[:, None, ..., None])
     held_out = list(
         _within(batches.spread(split.validation, _most(_HELD_BATCHES, budget)), budget, _HELD_SHARE)
     )
@@ -62,10 +66,19 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     later = products(network, held_out, edges)
     wanted = _NEWEST_WEIGHT * len(split.validation) / len(split.training)
     later *= wanted * sums[..., -1, -1].sum() / later[..., -1, -1].sum().clamp(min=1)
-    network.mix.copy_(best_mix(sums + later)[0][:, None, ..., None])
+    network.head.mix.copy_(best_mix(sums + later)[0][:, None, ..., None])
     if not budget.interrupted():
         _learn_newest(task, recipe, split, history, budget)
     return network, chosen.plan, history
+
+
+def _settled(split: Split, plan: Plan) -> np.ndarray:
+    """The training origins, less the first ones, whose profiles rest on too few cycles."""
+    history = np.array([o - split.past.run_of(o).start for o in split.training.tolist()])
+    enough = min(7 * plan.period, history.max() // 3)
+    if plan.cycles and history.max() >= 1.5 * (plan.period + plan.context):
+        enough = max(enough, plan.period + plan.context)
+    return np.asarray(split.training[history >= enough])
 
 
 def _measure(network: Swin, data: Grid, plan: Plan) -> None:
@@ -79,7 +92,7 @@ def _measure(network: Swin, data: Grid, plan: Plan) -> None:
     for channel, values in enumerate(sample.T):
         if len(values := values[~values.isnan()].double()):
             network.fallback[:, channel] = torch.stack([values.mean(), values.std(correction=0)])
-            network.has_floor[channel] = (values == values.min()).double().mean() >= 0.02
+            network.head.has_floor[channel] = (values == values.min()).double().mean() >= 0.02
     if plan.static:
         maps = np.concatenate(
             [
@@ -101,10 +114,10 @@ def _most(batches: int, budget: Budget) -> int:
 
 def _within(batches: Iterable[Batch], budget: Budget, share: float) -> Iterator[Batch]:
     """In a timed run, only as many batches as this share of the time allows."""
-    deadline = time.monotonic() + share * budget.seconds
+    reserve = budget.seconds_left() - share * budget.seconds
     for batch in batches:
         yield batch
-        if budget.steps is None and time.monotonic() > deadline:
+        if budget.steps is None and budget.seconds_left() < reserve:
             return
 
 
@@ -113,7 +126,7 @@ def _recipe(chosen: Design, split: Split) -> Recipe:
     rows = height * width * channels * len(chosen.plan.leads)
     a_step = min(ROWS, chosen.batch * rows)
     return Recipe(
-        partial(optimizers, rate=settings.rate, decay=settings.decay),
+        partial(optimizers, rate=settings.learning_rate, decay=settings.weight_decay),
         average=0.995,
         precision=settings.precision,
         most_steps=max(_FEWEST_STEPS, round(settings.epochs * len(split.training) * rows / a_step)),
@@ -149,7 +162,9 @@ def _learn_newest(
         replace(task, origins=origins, held_out=[]),
         replace(
             recipe,
-            optimizers=partial(optimizers, rate=_LAST_RATE * settings.rate, decay=settings.decay),
+            optimizers=partial(
+                optimizers, rate=_LAST_RATE * settings.learning_rate, decay=settings.weight_decay
+            ),
             warmup=0.1,
             most_steps=steps,
             validations=1,

@@ -11,6 +11,7 @@ from foreframe.forecaster import Forecaster, Job, Prediction, State
 from foreframe.grids.data import WHOLE, Grid
 from foreframe.grids.fitted_leads import places_among
 from foreframe.grids.swin import fitting
+from foreframe.grids.swin.footprint import require_room
 from foreframe.grids.swin.inputs import Plan, ahead_of, inputs_of
 from foreframe.grids.windows import Window
 from foreframe.nn.swin import Swin, SwinConfig
@@ -42,6 +43,7 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
     ) -> Prediction:
         network, (_, height, width, channels) = self.network, data.shape
         device, dtype = network.scores.device, np.result_type(data.frames.dtype, np.float32)
+        require_room(network.config, (height, width), 1, device, training=False)
         places = torch.tensor(places_among(self.plan.leads, leads), device=device)
         scores = torch.from_numpy(
             interpolate(network.scores.float().cpu().numpy(), KNOTS, levels)

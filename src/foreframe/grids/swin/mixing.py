@@ -27,7 +27,7 @@ def products(network: Swin, batches: Iterable[Batch], edges: Tensor) -> Tensor:
         len(edges) + 1, config.channels, config.leads, size, size, dtype=torch.float64
     )
     for batch in batches:
-        batch = {name: value.to(network.mix.device) for name, value in batch.items()}
+        batch = {name: value.to(network.head.mix.device) for name, value in batch.items()}
         plain, cells, leads = network.candidates(inputs_of(batch)), batch["cells"], batch["leads"]
         candidates = plain.at(cells, leads, plain.sources(cells, leads))
         truth, weights = truth_of(batch, plain.past)

@@ -7,6 +7,7 @@ import numpy as np
 
 from foreframe.calendar import learnable_cycles
 from foreframe.clock import DAY
+from foreframe.errors import InputError
 from foreframe.forecaster import Job
 from foreframe.grids.swin.cycles import find_period, lag_cycles
 from foreframe.grids.swin.inputs import Plan
@@ -19,10 +20,11 @@ from foreframe.training.devices import Precision
 _SPANS = (12, 48, 192)
 _STILL_SIDE, _MOVING_SIDE = 256, 512  # of a crop; what moves needs room to come from
 _MOST_TOKENS = 1024  # of a crop, unless that needs patches beyond the largest
+_ONE_STAGE_TOKENS = 256
 _LARGEST_PATCH = 8
 _TOKENS_A_STEP = 2048
+_VALUES_A_STEP = 2**18
 _VALUES_AN_EXAMPLE = 60_000_000  # read for its means, or for its profiles
-_PLACES_FROM = 500  # training origins
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,6 @@ class Settings:
     context: int = 4
     period: int | None = None  # steps in a cycle; 0 for none
     motion: bool | None = None
-    per_cell: bool | None = None  # learn a vector for each place; never for use on another map
     crop: int | None = None
     patch: int | None = None
     dim: int | None = None
@@ -40,14 +41,16 @@ class Settings:
     window: int = 4
     hidden: int | None = None
     batch: int | None = None
-    rate: float = 3e-3
-    decay: float = 0.05
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
     epochs: float = 30.0  # most passes over the training examples in a timed run
     precision: Precision = "float32"
 
     def __post_init__(self) -> None:
         require_positive(self, "context", "crop", "patch", "dim", "depths", "window", "hidden")
-        require_positive(self, "batch", "rate", "epochs")
+        require_positive(self, "batch", "learning_rate", "epochs")
+        if min(self.period or 0, self.weight_decay) < 0:
+            raise InputError("settings period and weight_decay must not be negative")
 
 
 @dataclass(frozen=True)
@@ -78,10 +81,6 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
     roomy = job.budget.steps is None and job.budget.seconds >= 900
     dim = settings.dim or (16 if patch == _LARGEST_PATCH else 32) * (1 + roomy)
     hidden = settings.hidden or (32 if patch == _LARGEST_PATCH else 64)
-    whole = crop == data.shape[1:3] and len(data.runs) == 1
-    per_cell = whole and (
-        len(split.training) >= _PLACES_FROM if settings.per_cell is None else settings.per_cell
-    )
     config = SwinConfig(
         channels=channels,
         leads=len(job.leads),
@@ -93,13 +92,13 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
         static_layers=len(plan.static),
         patch=patch,
         dim=dim,
-        depths=settings.depths or (2, 2),
+        depths=settings.depths or ((2,) if cells <= _ONE_STAGE_TOKENS * patch**2 else (2, 2)),
         window=settings.window,
         hint=dim if patch == 1 else 8,
         hidden=hidden,
-        places=crop if per_cell else None,
     )
-    batch = settings.batch or int(np.clip(_TOKENS_A_STEP * patch**2 // cells, 1, 64))
+    most = min(_TOKENS_A_STEP * patch**2 // cells, _VALUES_A_STEP // (cells * channels), 64)
+    batch = settings.batch or max(most, 1)
     return Design(settings, plan, config, crop, batch)
 
 

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from foreframe.grids.swin.batches import Batches
 from foreframe.grids.swin.inputs import inputs_of
 from foreframe.nn.map_candidates import Past
-from foreframe.nn.swin import Rows, Swin
+from foreframe.nn.mixture import Rows
+from foreframe.nn.swin import Swin
 from foreframe.training.recipe import Batch
 
 _LEVELS = (0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
@@ -58,7 +59,7 @@ def forecast_rows(network: Swin, batch: Batch) -> tuple[Rows, Tensor, Tensor]:
 
 
 def truth_of(batch: Batch, past: Past) -> tuple[Tensor, Tensor]:
-    """(batch, channel, leads, cells): the truth above the floor, and weights; zero where missing."""
+    """(batch, channel, leads, cells): the truth above the floor, and its weights; 0 in a gap."""
     truth = (batch["truth"] - past.floor[..., None, None]).float()
     return truth.nan_to_num(0), batch["weights"][:, None, None] * ~truth.isnan()
 
@@ -68,7 +69,9 @@ def optimizers(network: nn.Module, rate: float, decay: float) -> list[torch.opti
     hidden, rest = [], []
     for name, parameter in network.named_parameters():
         is_hidden = (
-            parameter.ndim == 2 and not name.startswith(("last", "steps")) and "bias" not in name
+            parameter.ndim == 2
+            and not name.startswith(("head.last", "steps"))
+            and "bias" not in name
         )
         (hidden if is_hidden else rest).append(parameter)
     return [

@@ -1,0 +1,84 @@
+"""The default map model beside the baselines.
+
+python -m benchmarks.maps [TASK ...] [--time-limit S | --steps N] [--seeds N] [--set KEY=VALUE]
+"""
+
+import argparse
+import time
+from statistics import fmean
+
+import numpy as np
+
+import foreframe as ff
+from benchmarks.grid_tasks import BIKE_RMSE_FACTOR, TASKS, Task, data_file
+from foreframe.catalog import BASELINES
+from foreframe.quantiles import DECILES
+
+
+def era5() -> Task:
+    """Hourly temperature; the last six days, from origins that walk through the hours."""
+    data = ff.read(data_file("era5-2mt-2019-03-uk.grib"))
+    return Task(data, 600, np.arange(600, 738, 7), (1, 2, 3, 4, 5, 6), np.nan)
+
+
+def pickups() -> Task:
+    """Hourly pickups in cells of 500 m; the last six days."""
+    data = ff.rasterize(data_file("uber-raw-data-apr14.csv.zip"))
+    return Task(data, 576, np.arange(576, 714, 7), (1, 2, 3, 4, 5, 6), np.nan)
+
+
+ALL_TASKS = {**TASKS, "era5": era5, "pickups": pickups}
+
+
+def quantile_loss(task: Task, model: ff.Model) -> float:
+    """Twice the pinball loss, averaged over the deciles; a point forecast would score its MAE."""
+    losses = []
+    for origin in task.origins.tolist():
+        forecast = model.forecast(task.data.until(origin))
+        truth = task.data.window(origin, [lead - 1 for lead in task.leads])
+        misses = truth[..., None] - forecast.quantiles
+        losses.append(2 * np.nanmean(misses * (np.float32(DECILES) - (misses < 0)), dtype=float))
+    return fmean(losses)
+
+
+def report(name: str, task: Task, model: str, seeds: int, **limits: object) -> None:
+    """One line: each score's mean over the seeds, and each seed's MSE."""
+    runs = []
+    for seed in range(seeds):
+        began = time.perf_counter()
+        fitted = ff.fit(task.training, leads=task.leads, model=model, seed=seed, **limits)
+        seconds = time.perf_counter() - began
+        scores = task.score(fitted.forecaster) | {"quantile loss": quantile_loss(task, fitted)}
+        runs.append(scores | {"fit seconds": seconds})
+    means = {key: fmean(run[key] for run in runs) for key in runs[0]}
+    if name == "bike":
+        means["papers' RMSE"] = BIKE_RMSE_FACTOR * means["mse"] ** 0.5
+    shown = ", ".join(f"{key} {value:.4g}" for key, value in means.items() if np.isfinite(value))
+    each = " ".join(f"{run['mse']:.4g}" for run in runs)
+    print(
+        f"{name:8}{model:9}{shown}" + (f" (mse by seed: {each})" if seeds > 1 else ""), flush=True
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(ALL_TASKS))
+    parser.add_argument("--models", nargs="+", default=["swin", *BASELINES])
+    parser.add_argument("--time-limit", type=float, default=300)
+    parser.add_argument("--steps", type=int)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    given = parser.parse_args()
+    limit = {"steps": given.steps} if given.steps else {"time_limit": given.time_limit}
+    settings = dict(pair.split("=", 1) for pair in given.set)
+    for name in given.tasks or ALL_TASKS:
+        task = ALL_TASKS[name]()
+        for model in given.models:
+            if model in BASELINES:
+                report(name, task, model, 1)
+            else:
+                report(name, task, model, given.seeds, settings=settings, **limit)
+
+
+if __name__ == "__main__":
+    main()
