@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from foreframe.bounds import Bounds, limits_of
-from foreframe.calendar import season
 from foreframe.catalog import NAMES
 from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike
@@ -22,12 +21,11 @@ from foreframe.fitting import (
 from foreframe.forecaster import Job
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
-from foreframe.leads import Horizon, Leads, leads_of
+from foreframe.leads import Horizon, Leads, leads_of, usual_leads
 from foreframe.model import Model, load
 from foreframe.options import ReadArguments
 from foreframe.quantiles import levels_of
 from foreframe.reading import read
-from foreframe.series.data import Series
 from foreframe.series.forecast import SeriesForecast
 from foreframe.training.folder import check_destination
 from foreframe.training.team import joined
@@ -107,7 +105,7 @@ def forecast(
             data, horizon, leads=leads, quantiles=levels, bounds=limits, **options
         )
     known = read(data, **options)
-    ahead = leads_of(known, horizon, leads, _usual_leads(known))
+    ahead = leads_of(known, horizon, leads, usual_leads(known))
     job = Job(name_for(known, chosen), ahead, settings or {}, budget)
     made = trained(known, job) if time_limit or steps else ready_or_trained(known, job)
     result = made.forecast(known, quantiles=levels, bounds=limits)
@@ -123,9 +121,3 @@ def resolve(model: ModelChoice) -> Model | str | None:
     if isinstance(model, str) and model.replace("-", "").isalnum() and not Path(model).exists():
         raise unknown("model or model folder", model, NAMES)
     return load(model)
-
-
-def _usual_leads(data: Series | Grid) -> tuple[int, ...]:
-    """With no horizon given: a season of a series, within reason, or six frames of a grid."""
-    steps = 6 if isinstance(data, Grid) else min(max(season(data.clock.seconds), 12), 288)
-    return tuple(range(1, steps + 1))

@@ -1,9 +1,10 @@
 """The verb `backtest`: how models would have done on the newest part of the data."""
 
+import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from foreframe.bounds import Bounds, limits_of
 from foreframe.calendar import season
 from foreframe.catalog import BASELINES, forecaster_class
 from foreframe.errors import InputError, unknown
-from foreframe.files import PathLike
+from foreframe.files import PathLike, replacing
 from foreframe.fitting import budget_of, name_for, ready_or_trained, trained
 from foreframe.forecaster import Job
 from foreframe.grids.backtest import GridTrial
@@ -24,6 +25,7 @@ from foreframe.leads import Horizon, Leads, leads_of
 from foreframe.model import Model
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.reading import read_with
+from foreframe.report.standings import Standings
 from foreframe.series.backtest import SeriesTrial
 from foreframe.series.data import Series
 from foreframe.series.forecast import SeriesForecast
@@ -37,19 +39,33 @@ if TYPE_CHECKING:
 class Backtest:
     """Scores of each model on the same windows. Lower is better; coverage should be near 0.8."""
 
+    REPORT_SUFFIXES: ClassVar = (".html", ".htm")
+
     data: Series | Grid
     leads: tuple[int, ...]
     windows: int
     outcomes: dict[str, Outcome[SeriesForecast | GridForecast]]
     notes: tuple[str, ...]
+    command: str  # the call or command line that made it
 
     def __repr__(self) -> str:
         return f"<Backtest: {self.windows} windows of {self.leads[-1]} steps>\n{self.scores}"
 
+    def _repr_html_(self) -> str:
+        from foreframe.report.page import notebook_summary
+
+        return notebook_summary(Standings(self.outcomes), self.leads, self.notes)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the best model beats the best baseline, and how sure that is."""
+        verdict = Standings(self.outcomes).verdict()
+        return f"{verdict.headline} {verdict.reason}"
+
     @property
     def scores(self) -> pd.DataFrame:
         """A row for each model."""
-        totals = np.stack([outcome.by_lead.sum(axis=0) for outcome in self.outcomes.values()])
+        totals = np.stack([outcome.totals for outcome in self.outcomes.values()])
         return pd.DataFrame(metrics.scores(totals), pd.Index(list(self.outcomes), name="model"))
 
     @property
@@ -76,6 +92,14 @@ class Backtest:
             raise unknown("model", model, self.outcomes)
         forecast = self.outcomes[model].forecast
         return (forecast if isinstance(forecast, GridForecast) else forecast.newest()).plot(path)
+
+    def report(self, path: PathLike) -> None:
+        """Write one HTML page, which needs no network, on whether the forecasts can be trusted."""
+        from foreframe.report.page import report_html
+
+        with replacing(path, self.REPORT_SUFFIXES) as scratch:
+            page = report_html(Standings(self.outcomes), self.leads, self.notes, self.command)
+            scratch.write_text(page, encoding="utf-8", errors="replace")
 
     @staticmethod
     def _table(groups: dict[str, tuple[np.ndarray, pd.Index]]) -> pd.DataFrame:
@@ -107,6 +131,7 @@ def backtest(
     Named models are fitted once, on the data before the first window; as in `forecast`, the
     bundled one is fitted only when asked. At each origin a model sees all earlier data.
     """
+    command = _as_called(locals())
     limits = limits_of(bounds)
     budget_of(time_limit, steps, seed, device)  # to refuse bad limits before any reading
     listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
@@ -125,6 +150,7 @@ def backtest(
 
     training, outcomes, notes = trial.training(related), {}, [*known.notes, *trial.notes]
     for label, model in entrants.items():
+        saw_windows = False
         if isinstance(model, str):
             asked = model in learners or (not learners and model in dict(chosen).values())
             job = Job(model, ahead, budget=budget_of(time_limit, steps, seed, device))
@@ -134,15 +160,38 @@ def backtest(
             model = trained(training, job) if fits else ready_or_trained(training, job)
             notes += model.notes if asked else ()
         elif (seen := model.schema.seen_until) and np.datetime64(seen) >= trial.first_time:
+            saw_windows = True
             notes.append(
                 f"{label} was fitted on data up to {seen[:16]}, which overlaps the windows in "
                 "time; if it saw these series, its scores are too good"
             )
         scored = replace(trial, data=model.schema.conform(known))
-        outcomes[label] = scored.run(model.forecaster, label, limits)
+        outcomes[label] = replace(
+            scored.run(model.forecaster, label, limits), saw_windows=saw_windows
+        )
     if not any(outcome.by_lead.any() for outcome in outcomes.values()):
         raise InputError("the windows hold no readings to score; raise --windows")
-    return Backtest(known, ahead, trial.windows, outcomes, tuple(notes))
+    return Backtest(known, ahead, trial.windows, outcomes, tuple(notes), command)
+
+
+def _as_called(arguments: Mapping[str, Any]) -> str:
+    """The call with those of its arguments that were given; data in memory goes by its type."""
+
+    def spelled(value: object) -> str:
+        if isinstance(value, list | tuple | range):
+            return f"[{', '.join(map(spelled, value[:50]))}{', ...' * (len(value) > 50)}]"
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        in_memory = getattr(value, "ndim", 0) or hasattr(value, "columns")
+        return f"<{type(value).__name__}>" if in_memory else repr(value)[:300]
+
+    defaults = {name: one.default for name, one in inspect.signature(backtest).parameters.items()}
+    named = {name: arguments[name] for name in defaults if name not in ("data", "options")}
+    given = [
+        f"{name}={spelled(value)}"
+        for name, value in (named | arguments["options"]).items()
+        if value is not defaults.get(name)
+    ]
+    return f"ff.backtest({', '.join([spelled(arguments['data']), *given])})"
 
 
 def _plan(data: Series | Grid, leads: tuple[int, ...], windows: int | None) -> Any:

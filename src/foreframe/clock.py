@@ -138,6 +138,13 @@ class Clock:
             return index
         return pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.timezone)
 
+    def captions(self, times: np.ndarray) -> list[str]:
+        """The times as labels, no finer than the step."""
+        if self.freq is None:
+            return [f"step {time}" for time in np.ravel(times)]
+        face = " %H:%M:%S" if self.seconds < 60 else " %H:%M" if self.seconds < DAY else ""
+        return list(self.index(times).strftime("%Y-%m-%d" + face))
+
     def steps_in(self, horizon: int | str) -> int:
         """A count of steps, from a count or from a duration such as `2d`."""
         if isinstance(horizon, str) and re.fullmatch(r"\s*[-+]?\d+\s*", horizon):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -23,3 +24,9 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     near = get_close_matches(str(name), choices)
     hint = f"did you mean {quoted(near)}? The" if near else "the"
     return InputError(f'unknown {what} "{name}"; {hint} choices are {quoted(choices, 30)}')
+
+
+def require_extra(extra: str, what: str, *modules: str) -> None:
+    """Refuse `what` unless the modules of this optional extra are installed."""
+    if not all(map(find_spec, modules)):
+        raise InputError(f'{what} needs an extra: pip install "foreframe[{extra}]"')

@@ -1,7 +1,9 @@
 """Figures that need no display and leave Matplotlib's global state alone."""
 
+from base64 import b64encode
 from io import BytesIO
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from foreframe.files import PICTURE_SUFFIXES, PathLike, replacing
@@ -12,8 +14,8 @@ INK, FORECAST, TRUTH = "#333333", "#1f6fb4", "#d9730d"
 class Picture(Figure):
     """A Matplotlib figure that notebooks show without pyplot."""
 
-    def __init__(self, width: float, height: float) -> None:
-        super().__init__(figsize=(width, height), dpi=110, layout="constrained")
+    def __init__(self, width: float, height: float, dpi: int = 110) -> None:
+        super().__init__(figsize=(width, height), dpi=dpi, layout="constrained")
 
     def saved(self, path: PathLike | None) -> "Picture":
         """Write the figure, atomically, if a path is given."""
@@ -26,6 +28,20 @@ class Picture(Figure):
         buffer = BytesIO()
         self.savefig(buffer, format="png")
         return buffer.getvalue()
+
+    def embedded(self) -> str:
+        """The figure as the address of an image inside a page."""
+        return png_address(self._repr_png_())
+
+
+def png_address(png: bytes) -> str:
+    """A `data:` address."""
+    return f"data:image/png;base64,{b64encode(png).decode()}"
+
+
+def spread(count: int, most: int) -> np.ndarray:
+    """At most `most` of `count` places, evenly apart, with the first and the last."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
 def literal(text: object, most: int = 70) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from foreframe.calendar import season
 from foreframe.errors import InputError
 from foreframe.grids.data import Grid
 from foreframe.series.data import Series
@@ -36,3 +37,9 @@ def leads_of(
             "shorten it, or take a longer step with --freq and --aggregate"
         )
     return tuple(steps)
+
+
+def usual_leads(data: Series | Grid) -> tuple[int, ...]:
+    """With no horizon given: a season of a series, within reason, or six frames of a grid."""
+    steps = 6 if isinstance(data, Grid) else min(max(season(data.clock.seconds), 12), 288)
+    return tuple(range(1, steps + 1))

@@ -47,6 +47,12 @@ class Model:
             f"ahead, for {', '.join(self.schema.targets)}>"
         )
 
+    def _repr_html_(self) -> str:
+        from foreframe.notebook import summary_html
+
+        picture = self.plot() if "loss" in self.pictures else None
+        return summary_html(repr(self), picture, self.notes)
+
     @property
     def horizon(self) -> int:
         """The last lead that it was fitted for."""

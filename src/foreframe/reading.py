@@ -19,8 +19,8 @@ def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
     return read_with(source, ReadOptions.of(options))
 
 
-def read_with(source: object, options: ReadOptions) -> Series | Grid:
-    """`read`, for options that are already normalised."""
+def read_with(source: object, options: ReadOptions, max_bytes: int | None = None) -> Series | Grid:
+    """`read`, for options that are already normalised. `max_bytes` limits an unpacked table."""
     if isinstance(source, Series | Grid):
         clashing = [k for k, v in options.given().items() if getattr(source.options, k) != v]
         if clashing:
@@ -36,4 +36,4 @@ def read_with(source: object, options: ReadOptions) -> Series | Grid:
         return read_grid(source, options)
     from foreframe.series.reading import read_series
 
-    return read_series(source, options)
+    return read_series(source, options, max_bytes)

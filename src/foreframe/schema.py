@@ -37,14 +37,16 @@ class Schema:
         opening = _opening(data) if "start_time" in options else ""
         return cls(data.kind, data.clock.freq, [*data.targets], covariates, options, opening, seen)
 
-    def read(self, source: object, given: ReadOptions) -> Series | Grid:
+    def read(
+        self, source: object, given: ReadOptions, max_bytes: int | None = None
+    ) -> Series | Grid:
         """Read `source` as the model's own data was read, unless `given` says otherwise."""
         if isinstance(source, Series | Grid):
             return self.conform(read_with(source, given))
         remembered = {"freq": self.freq, **self.options}
         remembered = {k: v for k, v in remembered.items() if v and k not in given.given()}
         try:
-            data = read_with(source, ReadOptions.of(remembered | given.given()))
+            data = read_with(source, ReadOptions.of(remembered | given.given()), max_bytes)
         except InputError as error:
             flags = ", ".join(
                 f"{name} {quoted([value] if isinstance(value, str) else value)}"

@@ -1,15 +1,18 @@
 """What backtests of series and of grids have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from foreframe import metrics
 from foreframe.errors import InputError
 
 Forecast = TypeVar("Forecast", covariant=True)
+
+INTERVALS = (0.8, 0.6, 0.4, 0.2)  # the central ones that the deciles bound
 
 _MOST_DEFAULT_WINDOWS = 20
 
@@ -23,6 +26,23 @@ class Outcome(Generic[Forecast]):
     by_part: np.ndarray
     parts: pd.Index  # series and targets, or channels
     forecast: Forecast  # every window of series; the last window of a grid
+    covered: np.ndarray  # (INTERVALS,) how many values lay inside each
+    saw_windows: bool = field(default=False, kw_only=True)  # its fit reached into their times
+
+    @property
+    def totals(self) -> np.ndarray:
+        """The sums over everything."""
+        return np.asarray(self.by_lead.sum(axis=0))
+
+
+def count_covered(truth: np.ndarray, deciles: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """For each of the `INTERVALS`, the values inside it, of those that `coverage` counts."""
+    varied = terms[..., metrics.TERMS.index("varied")] > 0
+    inside = (
+        varied & (deciles[..., place] <= truth) & (truth <= deciles[..., -1 - place])
+        for place in range(len(INTERVALS))
+    )
+    return np.array([np.count_nonzero(each) for each in inside])
 
 
 def count_windows(asked: int | None, possible: int, steps: int, horizon: int) -> int:

@@ -96,13 +96,13 @@ def listed(text: str | None) -> Any:
     return [part.strip() or None for part in text.replace(":", ",").split(",")]
 
 
-def settings_of(pairs: list[str] | None) -> dict[str, object]:
+def settings_of(pairs: list[str] | None, flag: str = "--set") -> dict[str, object]:
     """`--set KEY=VALUE` flags as a mapping."""
     settings: dict[str, object] = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
         if not equals:
-            raise InputError(f'--set takes KEY=VALUE, such as dim=16; found "{pair}"')
+            raise InputError(f'{flag} takes KEY=VALUE, with an equals sign; found "{pair}"')
         settings[key.strip().replace("-", "_")] = value.strip()
     return settings
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from foreframe import __version__
-from foreframe.cli import demo, inspection, rasterize, traffic4cast, verbs
+from foreframe.cli import demo, inspection, rasterize, serve, traffic4cast, verbs
 from foreframe.errors import InputError
 
 # Plain help keeps start-up short; each command imports what it needs when it runs.
@@ -24,6 +24,7 @@ app.command()(verbs.forecast)
 app.command()(verbs.fit)
 app.command()(verbs.backtest)
 app.command()(rasterize.rasterize)
+app.command()(serve.serve)
 app.add_typer(traffic4cast.app, name="traffic4cast")
 
 
@@ -49,7 +50,8 @@ def main(arguments: list[str] | None = None) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="foreframe")
+        typed = sys.argv[1:] if arguments is None else arguments
+        app(arguments, prog_name="foreframe", obj=typed)
     except InputError as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2)

@@ -11,15 +11,6 @@ if TYPE_CHECKING:
 
     from foreframe.backtesting import Backtest
 
-_HEADINGS = {
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "mase": "MASE",
-    "smape": "sMAPE %",
-    "quantile_loss": "quantile loss",
-    "coverage": "80% covers",
-}
-
 
 def tell(text: str) -> None:
     """A line for the person, apart from the result."""
@@ -51,6 +42,8 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
 
 def show_scores(result: "Backtest") -> None:
     """A row for each model."""
-    table = result.scores.rename(columns=_HEADINGS).rename_axis(None)
+    from foreframe.report.standings import HEADINGS
+
+    table = result.scores.rename(columns=HEADINGS).rename_axis(None)
     typer.echo(f"{result.windows} window(s) of {result.leads[-1]} step(s); lower is better")
     typer.echo(printable(table.to_string(float_format=lambda value: f"{value:#.4g}", na_rep="-")))

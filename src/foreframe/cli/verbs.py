@@ -1,11 +1,13 @@
 """The commands `forecast`, `fit` and `backtest`."""
 
 import os
+import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 import foreframe as ff
 from foreframe.cli import flags
@@ -136,6 +138,7 @@ def fit(
 
 @reads_data
 def backtest(
+    context: Context,
     data: flags.Data,
     horizon: flags.Horizon = None,
     model: Annotated[
@@ -144,6 +147,9 @@ def backtest(
     windows: Annotated[
         int | None,
         Option(metavar="N", help="Origins to score.  [default: the newest fifth, 20 at most]"),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page on how far to trust it.")
     ] = None,
     as_json: flags.Json = False,
     plot: flags.Plot = None,
@@ -160,6 +166,9 @@ def backtest(
 ) -> None:
     """Score models on the newest data, beside baselines."""
     _check_outputs(data, None, plot)
+    if report is not None:
+        check_outputs(data, report)
+        check_writable(report, ff.Backtest.REPORT_SUFFIXES)
     result = ff.backtest(
         source_of(data),
         horizon,
@@ -180,6 +189,10 @@ def backtest(
         show_json(facts | tables)
     else:
         show_scores(result)
+        tell(result.verdict)
+    if report is not None:
+        replace(result, command=shlex.join(["foreframe", *context.obj])).report(report)
+        tell(f"wrote {report}")
     if plot is not None:
         result.plot(plot)
         tell(f"wrote {plot}")

@@ -1,7 +1,8 @@
 """Rolling origins on grids: where they fall, what is known before them, how a model did."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,19 @@ from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
 from foreframe.grids.forecasting import channels_of, forecast_grid
 from foreframe.quantiles import DECILES
-from foreframe.trial import Outcome, count_windows
+from foreframe.trial import INTERVALS, Outcome, count_covered, count_windows
 
 _CONTEXT = 12  # frames wanted before an origin, where the run is long enough
 _SCALE_VALUES = 20_000_000  # bounds the frames read for MASE's divisor
+_CELL_TERMS = [metrics.TERMS.index(name) for name in ("squared", "count")]
+
+
+@dataclass(frozen=True)
+class GridOutcome(Outcome[GridForecast]):
+    """With the errors of each cell. Maps are too large to keep, so a window is forecast anew."""
+
+    by_cell: np.ndarray  # (y, x, channel) mean squared errors; NaN where nothing was scored
+    replay: Callable[[int], GridForecast]  # from the place of a window
 
 
 @dataclass(frozen=True)
@@ -67,17 +77,32 @@ class GridTrial:
         forecaster: Forecaster[Grid, np.ndarray],
         name: str,
         limits: tuple[float, float] | None,
-    ) -> Outcome[GridForecast]:
+    ) -> GridOutcome:
         """Forecast origin by origin, keeping the last forecast and the sums of all."""
-        data, sums = self.data, []
-        for origin in self.origins.tolist():
-            forecast = forecast_grid(forecaster, name, data, origin, self.leads, DECILES, limits)
+        data, replay = self.data, partial(self._forecast, forecaster, name, limits)
+        sums, cells, covered = [], np.zeros(2), np.zeros(len(INTERVALS), int)
+        for forecast in map(replay, range(self.windows)):
             channels = channels_of(data, forecast.targets)
-            truth = data.window(origin, [lead - 1 for lead in self.leads])[..., channels]
-            scale = self._scale[..., channels]
-            leads = zip(truth, forecast.mean, forecast.quantiles, strict=True)
-            sums.append([metrics.terms(*lead, scale).sum(axis=(0, 1)) for lead in leads])
-        totals = np.array(sums)  # (windows, leads, channel, TERMS)
+            truths = data.window(forecast.origin, [lead - 1 for lead in self.leads])[..., channels]
+            for truth, mean, deciles in zip(truths, forecast.mean, forecast.quantiles, strict=True):
+                terms = metrics.terms(truth, mean, deciles, self._scale[..., channels])
+                sums.append(terms.sum(axis=(0, 1)))
+                cells = cells + terms[..., _CELL_TERMS]
+                covered += count_covered(truth, deciles, terms)
+        totals = np.reshape(sums, (self.windows, len(self.leads), -1, len(metrics.TERMS)))
         by_lead, by_window, by_channel = (totals.sum(axis) for axis in ((0, 2), (1, 2), (0, 1)))
+        by_cell = cells[..., 0] / np.where(cells[..., 1] > 0, cells[..., 1], np.nan)
         parts = pd.Index(forecast.targets, name="target")
-        return Outcome(by_lead, by_window, by_channel, parts, forecast)
+        return GridOutcome(
+            by_lead, by_window, by_channel, parts, forecast, covered, by_cell, replay
+        )
+
+    def _forecast(
+        self,
+        forecaster: Forecaster[Grid, np.ndarray],
+        name: str,
+        limits: tuple[float, float] | None,
+        window: int,
+    ) -> GridForecast:
+        origin = int(self.origins[window])
+        return forecast_grid(forecaster, name, self.data, origin, self.leads, DECILES, limits)

@@ -77,6 +77,12 @@ class Grid:
             f"steps of {self.clock.freq or 'no stated length'}>"
         )
 
+    def _repr_html_(self) -> str:
+        from foreframe.grids.plots import overview
+        from foreframe.notebook import summary_html
+
+        return summary_html(repr(self), overview(self), self.notes)
+
     @property
     def shape(self) -> tuple[int, int, int, int]:
         """(time, y, x, channel)."""

@@ -12,7 +12,14 @@ from foreframe.quantiles import DECILES
 from foreframe.series.data import Cases, Series
 from foreframe.series.forecast import SeriesForecast
 from foreframe.series.forecasting import forecast_series
-from foreframe.trial import Outcome, count_windows
+from foreframe.trial import Outcome, count_covered, count_windows
+
+
+@dataclass(frozen=True)
+class SeriesOutcome(Outcome[SeriesForecast]):
+    """With the errors of each single forecast."""
+
+    by_case: np.ndarray  # (cases, targets, TERMS)
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class SeriesTrial:
 
     def run(
         self, forecaster: Forecaster[Series, Cases], name: str, limits: tuple[float, float] | None
-    ) -> Outcome[SeriesForecast]:
+    ) -> SeriesOutcome:
         """Forecast every case in one call, and add up the errors."""
         data, cases = self.data, self.cases
         forecast = forecast_series(forecaster, name, data, cases, self.leads, DECILES, limits)
@@ -71,7 +78,8 @@ class SeriesTrial:
         np.add.at(by_series, cases.series, by_case)
         parts = pd.MultiIndex.from_product([data.ids, data.targets], names=["id", "target"])
         by_part = by_series.reshape(len(parts), -1)
-        return Outcome(terms.sum(axis=(0, 2)), by_window, by_part, parts, forecast)
+        by_lead, covered = terms.sum(axis=(0, 2)), count_covered(truth, deciles, terms)
+        return SeriesOutcome(by_lead, by_window, by_part, parts, forecast, covered, by_case)
 
 
 def seasonal_error(data: Series, cases: Cases) -> np.ndarray:

@@ -80,6 +80,17 @@ class Series:
             f"{self.lengths.sum():,} steps of {self.clock.freq or 'no stated length'}>"
         )
 
+    def _repr_html_(self) -> str:
+        from foreframe.notebook import summary_html
+        from foreframe.series.plots import plot_history
+
+        return summary_html(repr(self), plot_history(self), self.notes)
+
+    def label(self, series: int, target: int) -> str:
+        """What to call one target of one series."""
+        name = self.targets[target]
+        return name if len(self) == 1 else f"{self.ids[series]}: {name}"
+
     def ends(self) -> Cases:
         """One case for each series, just after its history."""
         return Cases(np.arange(len(self)), self.lengths)

@@ -41,6 +41,11 @@ class SeriesForecast:
             f"{', '.join(self.data.targets)} for {len(self.cases):,} series>"
         )
 
+    def _repr_html_(self) -> str:
+        from foreframe.notebook import summary_html
+
+        return summary_html(repr(self), self.plot(), self.notes)
+
     @property
     def horizon(self) -> int:
         """The number of steps forecast."""
@@ -55,8 +60,11 @@ class SeriesForecast:
 
     def newest(self) -> "SeriesForecast":
         """Of a forecast from many origins, the part from each series' last one."""
-        last = np.flatnonzero(np.diff(self.cases.series, append=-1))
-        arrays = {name: getattr(self, name)[last] for name in ("cases", "knots", "low", "made")}
+        return self.part(np.flatnonzero(np.diff(self.cases.series, append=-1)))
+
+    def part(self, cases: np.ndarray) -> "SeriesForecast":
+        """The forecast of the cases at these places."""
+        arrays = {name: getattr(self, name)[cases] for name in ("cases", "knots", "low", "made")}
         return replace(self, **arrays)
 
     def to_pandas(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:

@@ -1,4 +1,6 @@
-"""The picture of a series forecast."""
+"""Pictures of series and of their forecasts."""
+
+from itertools import islice
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,12 +10,12 @@ from foreframe.figures import FORECAST, INK, TRUTH, Picture, literal
 from foreframe.series.data import Cases, Series
 from foreframe.series.forecast import SeriesForecast
 
-_MOST_PANELS = 8
+_MOST_PANELS, _MOST_HISTORIES, _MOST_STRETCHES = 8, 3, 2000
 
 
 def plot_forecast(forecast: SeriesForecast, panels: np.ndarray | None = None) -> Picture:
     """One panel for each (case, target) row of `panels`; by default the first few."""
-    every = np.argwhere(forecast.made)
+    data, every = forecast.data, np.argwhere(forecast.made)
     shown = every[:_MOST_PANELS] if panels is None else panels
     columns = 1 if len(shown) <= 3 else 2
     rows = max(1, -(-len(shown) // columns))
@@ -24,7 +26,8 @@ def plot_forecast(forecast: SeriesForecast, panels: np.ndarray | None = None) ->
     for place, (case, target) in enumerate(shown):
         axes = figure.add_subplot(rows, columns, place + 1)
         one = forecast.cases[case : case + 1]
-        _draw(axes, forecast.data, one, target, quantiles[case, :, target], high - low)
+        draw_case(axes, data, one, target, quantiles[case, :, target], high - low)
+        axes.set_title(literal(data.label(one.series[0], target)), loc="left", fontsize=10)
     lines = {
         line.get_label(): line
         for axes in figure.axes
@@ -43,9 +46,33 @@ def plot_forecast(forecast: SeriesForecast, panels: np.ndarray | None = None) ->
     return figure
 
 
-def _draw(
+def plot_history(data: Series) -> Picture:
+    """The whole history of the first few series and targets."""
+    shown = list(islice(np.ndindex(len(data), len(data.targets)), _MOST_HISTORIES))
+    figure = Picture(9, 0.3 + 1.5 * len(shown))
+    for place, (series, target) in enumerate(shown):
+        axes, steps = figure.add_subplot(len(shown), 1, place + 1), int(data.lengths[series])
+        values = data.values[data.offsets[series] :][:steps, target]
+        kept = _outline(values)
+        times = data.clock.local(data.clock.advance(data.starts[series], kept))
+        _line(axes, times, values[kept], INK, "history", width=0.8)
+        axes.set_title(literal(data.label(series, target)), loc="left", fontsize=10)
+        _time_axis(axes, data)
+    return figure
+
+
+def _outline(values: np.ndarray) -> np.ndarray:
+    """Few enough steps to draw quickly: the lowest and the highest of each stretch."""
+    size = -(-len(values) // _MOST_STRETCHES)
+    padded = np.pad(values, (0, -len(values) % size), constant_values=np.nan).reshape(-1, size)
+    ends = [np.where(np.isnan(padded), -np.inf, side * padded).argmax(axis=1) for side in (-1, 1)]
+    return np.unique(size * np.arange(len(padded)) + ends)
+
+
+def draw_case(
     axes: Axes, data: Series, case: Cases, target: int, quantiles: np.ndarray, share: float
 ) -> None:
+    """History, any truth, and (leads, 3) quantiles: the median inside a band of this share."""
     horizon = len(quantiles)
     before = int(min(max(4 * horizon, 72), case.origins[0]))
     times = data.clock.local(data.times(case, -before, horizon)[0])
@@ -58,9 +85,10 @@ def _draw(
     band = axes.fill_between if horizon > 1 else axes.vlines
     label = f"{100 * share:g}% interval"
     band(ahead, quantiles[:, 0], quantiles[:, 2], color=FORECAST, alpha=0.2, label=label)
-    name = data.targets[target]
-    title = name if len(data) == 1 else f"{data.ids[case.series[0]]}: {name}"
-    axes.set_title(literal(title), loc="left", fontsize=10)
+    _time_axis(axes, data)
+
+
+def _time_axis(axes: Axes, data: Series) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     axes.margins(x=0.01)

@@ -42,6 +42,11 @@ def csv_text(frame: pd.DataFrame) -> str:
     return b"".join(_csv_blocks(frame)).decode()
 
 
+def json_rows(frame: pd.DataFrame) -> bytes:
+    """The rows that `write_table` writes as JSON lines, in one JSON array."""
+    return b"[%b]" % b"".join(_json_blocks(frame)).replace(b"\n", b",")[:-1]
+
+
 def _csv_field(text: str) -> str:
     if _FORMULA.match(text):
         text = f"'{text}"
