@@ -3,6 +3,9 @@
 import argparse
 import json
 import time
+import timeit
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,13 @@ import foreframe as ff
 from benchmarks.series_tasks import TASKS, stacked
 from foreframe.nn.stepwise import Uncached
 from foreframe.quantiles import DECILES
+from foreframe.series.holdout import Holdout
+from foreframe.series.stepwise.forecaster import recipe_for
+from foreframe.series.stepwise.settings import ARTICLE
+from foreframe.series.stepwise.task import StepTask
+from foreframe.series.stepwise.tokens import Tokenizer
+from foreframe.training.learner import Learner
+from foreframe.training.team import Team
 from tests.nn.plain_stepwise import PlainTransformer, plain_sampled_predictions
 
 # Each changes one thing from the default.
@@ -83,13 +93,9 @@ def claims(options):
     print(summary(rows, ["task", "variant"]))
 
 
-def best_of(repeats, work):
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
+def seconds(repeats, work):
+    """The median time, after a first call to warm up."""
+    return float(np.median(timeit.repeat(work, number=1, repeat=repeats + 1)[1:]))
 
 
 def speed(options):
@@ -105,19 +111,25 @@ def speed(options):
         (predicted - values[:, 1:]).square().mean().backward()
         optimizer.step()
 
-    baseline = 1 / best_of(30, plain_window)
+    baseline = 1 / seconds(40, plain_window)
     print(f"plain loop, batch 1, float64: {baseline:.1f} windows/s")
-    for batch, steps in ((1, 400), (16, 200), (64, 100)):
-        settings = {"recipe": "article", "batch": batch}
-        last = ff.fit(data, 50, "stepwise", steps=steps, settings=settings).history.iloc[-1]
-        rate = batch * last.step / last.seconds
-        print(f"fit, batch {batch}: {rate:.0f} windows/s, {rate / baseline:.1f}x")
+    for batch in (1, 16, 64, 256):
+        settings = replace(ARTICLE, batch=batch)
+        tokenizer, network = (
+            Tokenizer.fit(data, settings, None),
+            ff.nn.build("stepwise", recipe="article"),
+        )
+        task = StepTask(network, tokenizer, data, Holdout.of(data, 1, 1), 1)
+        learner = Learner(task, recipe_for(settings), torch.device("cpu"), Team())
+        # Late in the schedule, where every input past the 24th is fed: the slowest case.
+        rate = batch / seconds(10, partial(learner.step, 0, 0, 1.0, 1.0))
+        print(f"two passes, batch {batch}: {rate:.0f} windows/s, {rate / baseline:.1f}x")
 
     sensors = stacked(np.random.default_rng(0).normal(size=(1000, 200)), "2020-01-01", "h")
     model = ff.fit(sensors, 50, "stepwise", steps=1)
-    cached = best_of(3, lambda: model.forecast(sensors))
+    cached = seconds(3, lambda: model.forecast(sensors))
     model.forecaster.network = Uncached(model.network)
-    uncached = best_of(1, lambda: model.forecast(sensors))
+    uncached = timeit.timeit(lambda: model.forecast(sensors), number=1)
     print(f"1,000 sensors: {cached:.2f} s cached, {uncached:.1f} s not, {uncached / cached:.1f}x")
 
 

@@ -26,7 +26,7 @@ class Picture(Figure):
 
     def _repr_png_(self) -> bytes:
         buffer = BytesIO()
-        self.savefig(buffer, format="png")
+        self.savefig(buffer, format="png", dpi=self.dpi)
         return buffer.getvalue()
 
     def embedded(self) -> str:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import foreframe as ff
 from foreframe.nn.stepwise import Uncached, roll_out
+from foreframe.nn.wide import wide_feed_forward
 from foreframe.series.stepwise.task import coin_flips, sampled_predictions
 from foreframe.training.devices import seeded
 from tests.nn.plain_stepwise import PlainTransformer, plain_sampled_predictions
@@ -75,6 +76,18 @@ def test_the_articles_size_is_torchs_own_encoder_under_a_causal_mask():
         state = {name.replace(ours, theirs): value for name, value in state.items()}
     plain.load_state_dict(state)
     torch.testing.assert_close(network(values, features), plain(values, features))
+
+
+@pytest.mark.parametrize("lanes", [1, 3])
+@pytest.mark.parametrize("steps", [1, 5, 150])
+def test_the_wide_feed_forward_equals_the_plain_one(monkeypatch, lanes, steps):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: lanes)
+    network, values, features, _ = example("article", steps)
+    layers, tokens = network.blocks[0].feed_forward, torch.cat([values, features], -1)
+    wanted = [tokens.requires_grad_(), *layers.parameters()]
+    outputs = wide_feed_forward(tokens, layers[0], layers[2]), layers(tokens)
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(one.sin().sum(), wanted) for one in outputs))
 
 
 def test_the_attention_shown_is_the_attention_used():

@@ -1,10 +1,13 @@
 """Masked self-attention and the decoder block, with an explicit key-value cache."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from foreframe.nn import wide
 
 
 @dataclass
@@ -58,13 +61,13 @@ class MaskedSelfAttention(nn.Module):
         queries, keys = query.shape[2], key.shape[2]
         if bias is None and 1 < queries < keys:
             bias = causal_mask(queries, keys, query)
-        mixed = F.scaled_dot_product_attention(
-            query,
-            key,
-            value,
-            None if bias is None else bias.to(query.dtype),
-            is_causal=bias is None and queries > 1,
-        )
+        bias = None if bias is None else bias.to(query.dtype)
+        if queries == query.shape[3] == 1 and bias is None:
+            # Heads of one number, as in the article, are too small for a matrix product each.
+            mixed = ((query * key.mT).softmax(-1) * value.mT).sum(-1, keepdim=True)
+        else:
+            causal = bias is None and queries > 1
+            mixed = F.scaled_dot_product_attention(query, key, value, bias, is_causal=causal)
         projected: Tensor = self.project(mixed.transpose(1, 2).flatten(2))
         return projected
 
@@ -102,8 +105,14 @@ class DecoderBlock(nn.Module):
         """(batch, tokens, width) to the same; see `MaskedSelfAttention.forward`."""
         if self.post_norm:
             tokens = self.attention_norm(tokens + self.attention(tokens, bias, cache))
-            tokens = self.feed_forward_norm(tokens + self.feed_forward(tokens))
+            tokens = self.feed_forward_norm(tokens + self._feed_forward(tokens))
         else:
             tokens = tokens + self.attention(self.attention_norm(tokens), bias, cache)
-            tokens = tokens + self.feed_forward(self.feed_forward_norm(tokens))
+            tokens = tokens + self._feed_forward(self.feed_forward_norm(tokens))
         return tokens
+
+    def _feed_forward(self, tokens: Tensor) -> Tensor:
+        up, activation, down = cast(tuple[nn.Linear, nn.Module, nn.Linear], self.feed_forward)
+        if isinstance(activation, nn.ReLU) and wide.suits(tokens, up):
+            return wide.wide_feed_forward(tokens, up, down)
+        return self.feed_forward(tokens)

@@ -72,7 +72,7 @@ class Stepwise(Forecaster[Series, Cases]):
             network = build(job.name, sizes) if job.network is None else Uncached(job.network)
         fitted = cls(network, tokenizer, horizon)
         task = StepTask(network, tokenizer, data, holdout, horizon)
-        fitted.history = train(task, _recipe(settings), job.budget)
+        fitted.history = train(task, recipe_for(settings), job.budget)
         fitted._calibrate(data, holdout.validation)
         return fitted
 
@@ -156,7 +156,8 @@ def _require_room(job: Job, config: StepwiseConfig, settings: StepSettings, hori
     require_memory(needed, device, f"training {job.name}", "lower batch, width, hidden or blocks")
 
 
-def _recipe(settings: StepSettings) -> Recipe:
+def recipe_for(settings: StepSettings) -> Recipe:
+    """Plain Adam for the article; otherwise AdamW with decay of the rate and weight averaging."""
     rate, earliest = (
         settings.learning_rate,
         0 if settings.schedule == "teacher-forcing" else SETTLED,
