@@ -166,5 +166,5 @@ def colour_limits(maps: np.ndarray) -> tuple[float, float]:
     if not values.size:
         return 0.0, 1.0
     low = float(np.quantile(values, 0.002))
-    above = values[values > low]
+    above = values[values > low + 0.005 * (values.max() - low)]
     return low, float(np.quantile(above, 0.995)) if above.size else low + 1

@@ -6,10 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from foreframe.nn.kernels import on_eager_cpu
-
-_THREADED_FROM = 1024  # points in a row
-
 
 def blurs(maps: Tensor, levels: Sequence[int]) -> list[Tensor]:
     """The maps at full size, blurred over about `2 ** level` cells, for these rising levels."""
@@ -39,6 +35,23 @@ def pooled(maps: Tensor, factor: int) -> Tensor:
     return coarse.reshape(*maps.shape[:-2], *coarse.shape[-2:])
 
 
+def lattice(size: Sequence[int], grain: int, device: torch.device) -> Tensor:
+    """Every `grain`-th row and column, to the far edges, as (y, x) indices of the flat map."""
+    rows, columns = (
+        torch.arange(0, n + grain - 1, grain, device=device).clamp(max=n - 1) for n in size
+    )
+    return rows[:, None] * size[1] + columns
+
+
+def filled_in(maps: Tensor, size: Sequence[int], grain: int) -> Tensor:
+    """Values on a `lattice` as whole maps, by straight lines between them."""
+    if grain == 1:
+        return maps
+    spanned = [(n - 1) * grain + 1 for n in maps.shape[-2:]]
+    full = F.interpolate(maps.flatten(0, -3)[None], spanned, mode="bilinear", align_corners=True)
+    return full[0, :, : size[0], : size[1]].unflatten(0, maps.shape[:-2])
+
+
 def centres(cells: Tensor, width: int) -> Tensor:
     """(..., 2): x and y of the middle of each cell of a flattened map, in cells from its corner."""
     return torch.stack([cells % width, cells // width], -1) + 0.5
@@ -52,13 +65,4 @@ def sampled(maps: Tensor, points: Tensor, cell: int = 1) -> Tensor:
     """
     extent = points.new_tensor([maps.shape[-1], maps.shape[-2]]) * cell
     grid = points * (2 / extent) - 1
-    if (
-        on_eager_cpu(maps)
-        and len(maps) == 1
-        and points.shape[2] > _THREADED_FROM
-        and not maps.requires_grad
-    ):
-        # A processor shares out only the batch among its threads.
-        spread = maps.expand(points.shape[1], -1, -1, -1), grid.transpose(0, 1)
-        return F.grid_sample(*spread, padding_mode="border", align_corners=False).transpose(0, 2)
     return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)

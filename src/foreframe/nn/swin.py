@@ -20,7 +20,7 @@ from foreframe.nn.map_candidates import (
 )
 from foreframe.nn.mixture import MixtureHead, Rows
 from foreframe.nn.patches import PatchEmbedding
-from foreframe.nn.pyramid import pooled, sampled
+from foreframe.nn.pyramid import filled_in, lattice, pooled, sampled
 from foreframe.nn.unet import SwinUNet, UNetConfig
 from foreframe.quantiles import KNOTS
 from foreframe.settings import override, require_positive
@@ -44,9 +44,10 @@ class SwinConfig:
     window: int = 4
     hint: int = 8  # numbers that the U-Net hands to each cell and channel
     hidden: int = 32  # width of the head
+    grain: int = 1  # the head runs on every such row and column of a forecast that is smooth
 
     def __post_init__(self) -> None:
-        require_positive(self, "channels", "leads", "spans", "patch", "hint", "hidden")
+        require_positive(self, "channels", "leads", "spans", "patch", "hint", "hidden", "grain")
         if self.context < 2:
             raise InputError(f"setting context={self.context} must be 2 or more")
 
@@ -122,22 +123,25 @@ class Swin(nn.Module):
 
     def distribution(self, inputs: Inputs, scores: Tensor) -> tuple[Tensor, Tensor]:
         """The mean, and the quantiles, on a last axis, at (channel, leads, levels) scores."""
-        batch, _, height, width, _ = inputs.frames.shape
-        cells = torch.arange(height * width, device=scores.device).expand(batch, -1)
+        encoded, size = self.encode(inputs), inputs.frames.shape[2:4]
+        cells = lattice(size, self.config.grain, scores.device)
         leads = torch.arange(self.config.leads, device=scores.device)
-        mean, quantiles = self.values(self.encode(inputs), cells, leads, scores)
-        return mean.unflatten(2, (height, width)), quantiles.unflatten(2, (height, width))
+        values = self.values(encoded, cells.flatten(), leads, scores)
+        maps = self.maps(encoded, values.unflatten(-1, cells.shape))
+        return maps[0], maps[1:].movedim(0, -1)
 
-    def values(
-        self, encoded: Encoded, cells: Tensor, leads: Tensor, scores: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """(batch, leads, cells, channel) means in the data's units, and their quantiles."""
-        rows = self.rows(encoded, cells, leads).trusted(self.trust[:, None, None].float())
-        floor = encoded.candidates.past.floor[..., None, None]
-        mean = torch.maximum(rows.mean, rows.lowest)
+    def values(self, encoded: Encoded, cells: Tensor, leads: Tensor, scores: Tensor) -> Tensor:
+        """(1 + levels, batch, channel, leads, cells): the mean and quantiles above the floor."""
+        rows = self.rows(encoded, cells.expand(encoded.hints.shape[0], -1), leads)
+        rows = rows.trusted(self.trust[:, None, None].float())
         quantiles = rows.quantiles(scores[:, leads].float().permute(2, 0, 1)[:, None, ..., None])
-        mean, quantiles = (values.to(floor.dtype) + floor for values in (mean, quantiles))
-        return mean.permute(0, 2, 3, 1), quantiles.permute(1, 3, 4, 2, 0)
+        return torch.cat([torch.maximum(rows.mean, rows.lowest)[None], quantiles])
+
+    def maps(self, encoded: Encoded, values: Tensor) -> Tensor:
+        """`values` on the lattice as (1 + levels, batch, leads, y, x, channel) in the data's units."""
+        past = encoded.candidates.past
+        whole = filled_in(values, past.frames.shape[-2:], self.config.grain).movedim(2, -1)
+        return whole.to(past.floor.dtype) + past.floor[:, None, None, None]
 
     def candidates(self, inputs: Inputs) -> Candidates:
         """The plain forecasts of these inputs."""

@@ -6,7 +6,7 @@ import torch
 
 import foreframe as ff
 from foreframe.grids.data import WHOLE
-from foreframe.grids.swin import forecaster
+from foreframe.grids.swin import calibration, forecaster
 from foreframe.grids.swin.inputs import inputs_of
 from foreframe.grids.windows import Window
 from foreframe.simulated import city
@@ -90,6 +90,16 @@ def test_a_forecast_has_no_seams_and_its_leads_do_not_depend_on_each_other(monke
     monkeypatch.setattr(forecaster, "_ROWS", 333)
     pieces = radar_model().forecast(drifting(), leads=[1, 3])
     np.testing.assert_allclose(pieces.quantiles, whole.quantiles[::2], atol=1e-4)
+
+
+def test_only_a_smooth_forecast_is_made_on_a_lattice(monkeypatch):
+    monkeypatch.setattr(calibration, "_GRAIN_FROM", 0)
+    rng = np.random.default_rng(0)
+    hill = 10 * np.sin(np.arange(33) / 12)[:, None] * np.sin(np.arange(30) / 12)
+    noisy = hill * rng.uniform(0, 2, (60, 1, 1))
+    coarse, fine = fit(noisy), fit(noisy, settings={"grain": 1})
+    assert (coarse.network.config.grain, fit(sparse()[0]).network.config.grain) == (4, 1)
+    np.testing.assert_allclose(coarse.forecast(noisy).mean, fine.forecast(noisy).mean, atol=0.6)
 
 
 def test_crops_train_a_model_for_the_whole_map():

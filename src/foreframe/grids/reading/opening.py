@@ -53,7 +53,7 @@ def open_source(source: Any) -> xr.Dataset:
 
 
 def _in_utc(dataset: xr.Dataset) -> xr.Dataset:
-    """A copy whose zoned times are kept as files keep them: in UTC, with the zone as an attribute."""
+    """A copy that keeps zoned times as files do: in UTC, with the zone as an attribute."""
     plain = {}
     for name, variable in dataset.variables.items():
         if isinstance(variable.dtype, pd.DatetimeTZDtype):

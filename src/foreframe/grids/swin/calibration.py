@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from foreframe.grids.swin.task import forecast_rows
-from foreframe.nn.map_candidates import TINY
+from foreframe.grids.swin.inputs import inputs_of
+from foreframe.grids.swin.task import forecast_rows, truth_of
+from foreframe.nn.map_candidates import TINY, gathered
 from foreframe.nn.mixture import Rows
+from foreframe.nn.pyramid import filled_in, lattice
 from foreframe.nn.swin import Swin
 from foreframe.quantiles import KNOTS
 from foreframe.training.recipe import Batch
 
 _CHANCE_GAIN = 0.05  # in squared error, that one horizon's frames may show by luck
+_GRAINS, _GRAIN_FROM, _GRAIN_BATCHES = (2, 4), 2**15, 4
+_GRAIN_LOSS = 0.005  # of the squared error
 _MOST_ROWS = 2**19
 _PRIOR_ROWS = 30  # the weight of the scores that training used, against the rows of one lead
 
@@ -32,6 +36,34 @@ def calibrate(network: Swin, batches: Sequence[Batch], horizons: float) -> None:
     network.scores.copy_(
         _scores(Rows(*thinned[:-2]).trusted(network.trust[:, None, None]), thinned[-2], thinned[-1])
     )
+
+
+@torch.no_grad()
+def coarsest_grain(network: Swin, batches: Sequence[Batch]) -> int:
+    """How many rows and columns the head may step over at next to no cost, at the first lead."""
+    size, device = batches[0]["frames"].shape[2:4], network.trust.device
+    if size[0] * size[1] < _GRAIN_FROM:
+        return 1
+    first, errors = torch.zeros(1, dtype=torch.long, device=device), torch.zeros((), device=device)
+    for batch in batches[:_GRAIN_BATCHES]:
+        batch = {name: value.to(device) for name, value in batch.items()}
+        encoded = network.encode(inputs_of(batch))
+        truth, weights = (part[:, :, :1] for part in truth_of(batch, encoded.candidates.past))
+        exact = network.rows(encoded, batch["cells"], first).trusted(network.trust[:, None, None])
+        found = [torch.maximum(exact.mean, exact.lowest)]
+        for grain in _GRAINS:
+            cells = lattice(size, grain, device)
+            means = network.values(encoded, cells.flatten(), first, network.scores[..., :0])[
+                0, :, :, 0
+            ]
+            found.append(
+                gathered(filled_in(means.unflatten(-1, cells.shape), size, grain), batch["cells"])
+            )
+        errors = errors + (weights * (torch.stack([truth, *found[1:]]) - found[0]).square()).sum(
+            (1, 3, 4)
+        )
+    lost = zip(_GRAINS, errors[1:], strict=True)
+    return max([1, *(grain for grain, more in lost if (more < _GRAIN_LOSS * errors[0]).all())])
 
 
 def _trust(rows: Rows, truth: Tensor, weights: Tensor, horizons: float) -> Tensor:

@@ -11,7 +11,7 @@ import torch
 from foreframe.forecaster import Job
 from foreframe.grids.data import Grid
 from foreframe.grids.swin.batches import ROWS, Batches
-from foreframe.grids.swin.calibration import calibrate
+from foreframe.grids.swin.calibration import calibrate, coarsest_grain
 from foreframe.grids.swin.footprint import require_room
 from foreframe.grids.swin.inputs import Plan
 from foreframe.grids.swin.mixing import FOLDS, best_mix, products
@@ -67,6 +67,8 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     wanted = _NEWEST_WEIGHT * len(split.validation) / len(split.training)
     later *= wanted * sums[..., -1, -1].sum() / later[..., -1, -1].sum().clamp(min=1)
     network.head.mix.copy_(best_mix(sums + later)[0][:, None, ..., None])
+    grain = settings.grain or coarsest_grain(network, held_out)
+    network.config = replace(network.config, grain=grain)
     if not budget.interrupted():
         _learn_newest(task, recipe, split, history, budget)
     return network, chosen.plan, history

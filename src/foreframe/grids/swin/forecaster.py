@@ -1,10 +1,12 @@
 """`swin` as a forecaster."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from foreframe.errors import InputError
 from foreframe.forecaster import Forecaster, Job, Prediction, State
@@ -14,7 +16,8 @@ from foreframe.grids.swin import fitting
 from foreframe.grids.swin.footprint import require_room
 from foreframe.grids.swin.inputs import Plan, ahead_of, inputs_of
 from foreframe.grids.windows import Window
-from foreframe.nn.swin import Swin, SwinConfig
+from foreframe.nn.pyramid import lattice
+from foreframe.nn.swin import Encoded, Swin, SwinConfig
 from foreframe.quantiles import KNOTS, interpolate
 from foreframe.settings import override
 from foreframe.training.weights import weights_of, with_weights
@@ -41,33 +44,39 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
     def predict(
         self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
-        network, (_, height, width, channels) = self.network, data.shape
+        network, size = self.network, (data.shape[1], data.shape[2])
         device, dtype = network.scores.device, np.result_type(data.frames.dtype, np.float32)
-        require_room(network.config, (height, width), 1, device, training=False)
+        require_room(network.config, size, 1, device, training=False)
         places = torch.tensor(places_among(self.plan.leads, leads), device=device)
-        scores = torch.from_numpy(
-            interpolate(network.scores.float().cpu().numpy(), KNOTS, levels)
-        ).to(device)
-        point = np.empty((len(origins), len(leads), height * width, channels), dtype)
-        quantiles = np.empty((len(levels), *point.shape), dtype)
-        count = max(1, _ROWS // (len(leads) * channels))
+        knots = network.scores.float().cpu().numpy()
+        scores = torch.from_numpy(interpolate(knots, KNOTS, levels)).to(device)
+        found = np.empty((1 + len(levels), len(origins), len(leads), *data.shape[1:]), dtype)
+        together = max(1, _ROWS // math.prod(data.shape[1:]))
         for place, origin in enumerate(origins.tolist()):
             self._require_future(data, origin, leads)
             example = self.plan.example(data, Window(origin, WHOLE, WHOLE))
-            inputs = inputs_of(
-                {k: torch.from_numpy(v)[None].to(device) for k, v in example.items()}
-            )
+            batch = {name: torch.from_numpy(a)[None].to(device) for name, a in example.items()}
             with torch.inference_mode():
-                encoded = network.encode(inputs)
-                for first in range(0, height * width, count):
-                    part = slice(first, min(first + count, height * width))
-                    cells = torch.arange(part.start, part.stop, device=device)[None]
-                    mean, spread = network.values(encoded, cells, places, scores)
-                    point[place, :, part] = mean[0].cpu().numpy()
-                    quantiles[:, place, :, part] = spread[0].movedim(-1, 0).cpu().numpy()
-        shape = (*point.shape[:2], height, width, channels)
-        return Prediction(
-            point.reshape(shape), np.moveaxis(quantiles.reshape(len(levels), *shape), 0, -1)
+                encoded = network.encode(inputs_of(batch))
+                for first in range(0, len(leads), together):
+                    some = slice(first, first + together)
+                    found[:, place, some] = self._maps(encoded, size, places[some], scores)
+        return Prediction(found[0], np.moveaxis(found[1:], 0, -1))
+
+    def _maps(
+        self, encoded: Encoded, size: tuple[int, int], leads: Tensor, scores: Tensor
+    ) -> np.ndarray:
+        """The head takes the cells in pieces. It sees each one alone, so they leave no seams."""
+        network = self.network
+        cells = lattice(size, network.config.grain, leads.device)
+        count = math.ceil(cells.numel() * len(leads) * network.config.channels / _ROWS)
+        parts = [
+            network.values(encoded, part, leads, scores) for part in cells.flatten().chunk(count)
+        ]
+        return (
+            network.maps(encoded, torch.cat(parts, -1).unflatten(-1, cells.shape))[:, 0]
+            .cpu()
+            .numpy()
         )
 
     def _require_future(self, data: Grid, origin: int, leads: tuple[int, ...]) -> None:

@@ -41,6 +41,7 @@ class Settings:
     window: int = 4
     hidden: int | None = None
     batch: int | None = None
+    grain: int | None = None
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
     epochs: float = 30.0  # most passes over the training examples in a timed run
@@ -48,7 +49,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         require_positive(self, "context", "crop", "patch", "dim", "depths", "window", "hidden")
-        require_positive(self, "batch", "learning_rate", "epochs")
+        require_positive(self, "batch", "grain", "learning_rate", "epochs")
         if min(self.period or 0, self.weight_decay) < 0:
             raise InputError("settings period and weight_decay must not be negative")
 
