@@ -61,8 +61,9 @@ def peak_megabytes(job: Callable[[], object]) -> float:
 
 def beside_pandas(label: str, frame: pd.DataFrame, path: Path, form: str | None = None) -> None:
     write_table(frame, path)
-    ours = seconds(lambda: ff.read(path))
-    theirs = seconds(lambda: pd.read_csv(path, parse_dates=["ds"], date_format=form))
+    repeats = 1 if form else 3
+    ours = seconds(lambda: ff.read(path), repeats)
+    theirs = seconds(lambda: pd.read_csv(path, parse_dates=["ds"], date_format=form), repeats)
     print(f"{label}: {ours:.2f} s; pandas.read_csv {theirs:.2f} s ({theirs / ours:.1f}x)")
 
 

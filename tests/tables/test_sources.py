@@ -177,3 +177,16 @@ def test_points_keep_every_row_in_the_files_order():
         "2014-04-01T04:11",
     ]
     np.testing.assert_array_equal(points.numbers("lat"), [40.7, np.nan])
+
+
+@pytest.mark.parametrize("late", ["1.5", "offline", "1.5,"])
+def test_a_long_file_reads_as_a_short_one_would(tmp_path, monkeypatch, late):
+    monkeypatch.setattr("foreframe.tables.sources._MAPPED_BYTES", 1 << 20)
+    times = pd.date_range("2024-01-01", periods=40_000, freq="min").astype(str)
+    rows = [f"{at},{time},{n % 9}.25" for at in ("1.1", "1.10") for n, time in enumerate(times)]
+    (tmp_path / "long.csv").write_text(
+        "\n".join(["at,time,load", *rows[:-2], rows[-2][:-4] + late, rows[-1]])
+    )
+    series = ff.read(tmp_path / "long.csv", id="at")
+    assert (series.ids, series.lengths.tolist()) == (("1.1", "1.10"), [40_000] * 2)
+    np.testing.assert_array_equal(series.values[-2:, 0], [np.nan if "f" in late else 1.5, 3.25])

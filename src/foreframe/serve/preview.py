@@ -13,6 +13,7 @@ from foreframe.figures import spread
 from foreframe.grids.forecast import GridForecast
 from foreframe.grids.plots import scene_of
 from foreframe.grids.sources import is_grid
+from foreframe.options import ReadOptions
 from foreframe.report import cases, maps
 from foreframe.report.tables import number
 from foreframe.series.forecast import SeriesForecast
@@ -32,7 +33,7 @@ def preview(desk: Desk, body: bytes, question: Question) -> Answer:
     facts["kind"] = "grid" if is_grid(file) else "series"
     if facts["kind"] == "series":
         with suppress(InputError):  # `read` says why
-            table = read_table(BytesIO(body), desk.limits.unpacked_mb * MB)
+            table = read_table(BytesIO(body), ReadOptions(), desk.limits.unpacked_mb * MB)
             facts["columns"] = list(table.columns)[:_MOST_CHOICES]
     try:
         data = desk.read(file, question)

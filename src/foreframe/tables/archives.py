@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import mmap
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from foreframe.errors import InputError, quoted
+
+Content = bytes | mmap.mmap
 
 _OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -31,16 +34,16 @@ def check_size(size: int, limit: int) -> None:
         raise InputError(f"the data unpacks to more than the limit of {limit / 2**20:,.0f} MB")
 
 
-def unpack(name: str, data: bytes, limit: int) -> list[tuple[str, bytes]]:
+def unpack(name: str, data: Content, limit: int) -> list[tuple[str, Content]]:
     """The files inside an archive, or the file itself. A workbook stays whole."""
     try:
         for magic, opener in _OPENERS.items():
-            if data.startswith(magic):
-                with opener(io.BytesIO(data)) as stream:
+            if data[:8].startswith(magic):
+                with opener(io.BytesIO(data[:])) as stream:
                     return [(name, _read_up_to(stream, limit))]
-        if not data.startswith(b"PK\x03\x04"):
+        if not data[:8].startswith(b"PK\x03\x04"):
             return [(name, data)]
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with zipfile.ZipFile(io.BytesIO(data[:])) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), limit)
             names = archive.namelist()
             if {"[Content_Types].xml", "mimetype"} & set(names):

@@ -40,7 +40,7 @@ class Points:
 
 def read_points(source: Any, options: ReadOptions) -> Points:
     """Read any table source, with the options `time`, `time_format`, `timezone` and `missing`."""
-    table = read_table(source)
+    table = read_table(source, options)
     axis = read_axis(table, options)
     if axis is None or not axis.dated:
         raise InputError(f"found no times among {quoted(table.columns)}; name them with --time")

@@ -79,13 +79,18 @@ class Table:
         unitless: dict[str, list[str]] = {}
         for name in self.columns:
             whole.setdefault(folded(name), []).append(name)
-            unitless.setdefault(folded(re.split(r"[(\[,°%]", name)[0]), []).append(name)
+            unitless.setdefault(bare(name), []).append(name)
         return unitless | whole
 
 
 def folded(name: str) -> str:
     """A name without the differences that people do not mean."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def bare(name: str) -> str:
+    """A name, folded, without its unit."""
+    return folded(re.split(r"[(\[,°%]", name)[0])
 
 
 def distinct_names(names: Iterable[object]) -> list[str]:

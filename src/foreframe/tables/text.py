@@ -3,71 +3,82 @@
 import codecs
 import csv
 import re
+from collections.abc import Collection
 
 import pyarrow as pa
 from charset_normalizer import from_bytes
 from clevercsv import Sniffer
 
 from foreframe.errors import InputError
-from foreframe.tables.fields import read_cells
+from foreframe.tables.archives import Content
+from foreframe.tables.fields import plain_types, read_cells
 from foreframe.tables.layout import HEAD_ROWS, find_layout, late_sample
-from foreframe.tables.table import Table, matches
+from foreframe.tables.table import Table, is_text, matches
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 _BLANK_LINE = re.compile(rb"\n *\r?(?=\n)")
 _BLOCK = 1 << 16
+_LONG_BYTES = 1 << 20
 _HEAD_BYTES = 200_000
 _DIALECT_BYTES = 1_000
 
 
-def as_utf8(data: bytes) -> bytes:
+def as_utf8(data: Content) -> Content:
     """Text in any of the usual encodings, as UTF-8 without a byte-order mark."""
     # A long tail of ASCII says nothing about the encoding, and costs time to examine.
     starts = reversed(range(0, len(data), _BLOCK))
     last = next((at for at in starts if not data[at : at + _BLOCK].isascii()), None)
     if last is None:
         return data
-    telling = data[: last + _BLOCK]
-    match = from_bytes(telling, cp_isolation=_ENCODINGS, threshold=10, language_threshold=1).best()
-    if match is None:
-        raise InputError("the file is not text in a known encoding; save it as UTF-8")
-    if match.encoding == "utf_8":
-        return data.removeprefix(codecs.BOM_UTF8)
-    return data.decode(match.encoding, "replace").encode()
+    possible = from_bytes(data[: last + _BLOCK], cp_isolation=_ENCODINGS, threshold=10)
+    # Its own ranking goes by language, and a table of numbers has none.
+    encoding = min((one.encoding for one in possible), key=_ENCODINGS.index, default="latin_1")
+    if encoding == "utf_8":
+        return data[3:] if data[:3] == codecs.BOM_UTF8 else data
+    return str(data, encoding, "replace").encode()
 
 
-def read_text(data: bytes) -> Table:
-    """Read UTF-8 text, whatever its delimiter and whatever stands above the table."""
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:1000])) > 10:
-        raise InputError("the file is not a table; give CSV, xlsx, Parquet or JSON")
-    data = data.replace(b"\0", b"")  # a logger that loses power leaves these
-    if b"\r\r\n" in data[:_HEAD_BYTES]:  # Windows line ends that were converted twice
-        data = data.replace(b"\r\r\n", b"\n")
+def read_text(data: Content, as_text: Collection[str] | None = None) -> Table:
+    """Read UTF-8 text, whatever its delimiter and whatever stands above the table.
+
+    With `as_text`, the other columns of a long file are parsed at once if they are plainly typed.
+    """
+    data = _cleaned(data)
     lines = _head(data)
     delimiter, quote = _dialect(lines)
-    mended = _spaces_as_tabs(data, lines) if not delimiter else data
+    mended = data if delimiter else _spaces_as_tabs(data, lines)
     delimiter = delimiter or "\t"
     if any(f"{delimiter} {quote}" in line for line in late_sample(lines)):
-        mended = mended.replace(f"{delimiter} {quote}".encode(), f"{delimiter}{quote}".encode())
+        mended = mended[:].replace(f"{delimiter} {quote}".encode(), f"{delimiter}{quote}".encode())
     if mended is not data:
         data, lines = mended, _head(mended)
     rows, ends = _rows(lines, delimiter, quote)
     layout = find_layout(rows)
-    start = layout.start
-    while len(layout.names) > 1 and start < len(rows) and rows[start] in ([], [""]):
+    start, width = layout.start, len(layout.names)
+    while width > 1 and start < len(rows) and rows[start] in ([], [""]):
         start += 1
     above = lines[: ends[start]]
     body = pa.py_buffer(data)[len("".join(above).encode()) :]
-    if not layout.dated and len(layout.names) > 1 and _BLANK_LINE.search(body):
+    if not layout.dated and width > 1 and _BLANK_LINE.search(body):
         # With no times to go by, an empty line would pass for a step with no readings.
         body = pa.py_buffer(_BLANK_LINE.sub(b"", body))
     table = Table({}, layout.notes, ((0, len(above) + 1, ""),), delimiter)
-    table.columns = dict(
-        zip(layout.names, read_cells(body, layout.names, quote, table), strict=True)
-    )
-    if quote.encode() in data and len(above) + len(table) < data.count(b"\n"):
+    is_long = as_text is not None and len(data) > _LONG_BYTES
+    types = plain_types(layout.names, rows[start:], as_text or (), delimiter) if is_long else {}
+    table.columns = read_cells(body, layout.names, types, quote, table)
+    if any(map(is_text, table.columns.values())) and data.find(quote.encode()) >= 0:
         _check_quotes(table)
     return table
+
+
+def _cleaned(data: Content) -> Content:
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:1000])) > 10:
+        raise InputError("the file is not a table; give CSV, xlsx, Parquet or JSON")
+    if data.find(b"\0") >= 0:  # a logger that loses power leaves these
+        data = data[:].replace(b"\0", b"")
+    if b"\r\r\n" in data[:_HEAD_BYTES]:  # Windows line ends that were converted twice
+        data = data[:].replace(b"\r\r\n", b"\n")
+    return data
 
 
 def _rows(lines: list[str], delimiter: str, quote: str) -> tuple[list[list[str]], list[int]]:
@@ -86,12 +97,15 @@ def _rows(lines: list[str], delimiter: str, quote: str) -> tuple[list[list[str]]
 def _check_quotes(table: Table) -> None:
     """A quote that is never closed swallows the rows below it."""
     row = rf"\n([^\n]*[{table.delimiter}]){{{min(len(table.columns) - 1, 20)}}}"
-    for column in table.columns.values():
+    for column in filter(is_text, table.columns.values()):
+        # Each chunk's text lies end to end, so most columns are cleared by one quick search.
+        if not any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks):
+            continue
         if (swallowed := matches(column, row) & matches(column, r"\n[^\n]*\d\D\d")).any():
             raise InputError(f"{table.row(swallowed.argmax())} opens a quote that is never closed")
 
 
-def _head(data: bytes) -> list[str]:
+def _head(data: Content) -> list[str]:
     """The first lines with their ends; fewer of them where they are very long."""
     size = _HEAD_BYTES
     while len(lines := data[:size].splitlines(keepends=True)) < 16 and size < len(data):
@@ -127,7 +141,7 @@ def _candidates(rows: list[str], lines: list[str]) -> str:
     return ",;\t|"
 
 
-def _spaces_as_tabs(data: bytes, lines: list[str]) -> bytes:
+def _spaces_as_tabs(data: Content, lines: list[str]) -> Content:
     if not any(len(line.split()) > 1 for line in lines[len(lines) // 2 :]):
         return data
     data = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", data)

@@ -113,10 +113,13 @@ def _lengths(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def _side_by_side(targets: list[np.ndarray], kept: np.ndarray | None) -> np.ndarray:
-    """A new (rows, targets) array, which shares nothing with the caller's frame."""
-    if kept is None:
-        return np.stack(targets, axis=1)
-    return targets[0][kept, None] if len(targets) == 1 else np.stack(targets, axis=1)[kept]
+    """A (rows, targets) array that shares nothing with the caller's frame."""
+    if len(targets) > 1:
+        return np.stack(targets, axis=1)[slice(None) if kept is None else kept]
+    if kept is not None:
+        return targets[0][kept, None]
+    # Arrow's views of the source are read-only, so any other array is already a copy.
+    return np.require(targets[0], requirements="W")[:, None]
 
 
 def _gap_notes(series: Series, placement: Placement) -> list[str]:
