@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import h5py
@@ -30,16 +31,19 @@ class Task:
     def training(self) -> Grid:
         return self.data.until(self.trained)
 
+    @cached_property
+    def _varies(self) -> np.ndarray:
+        frames = self.data.window(len(self.data), range(-len(self.data), 0))
+        return np.fmax.reduce(frames) > np.fmin.reduce(frames)
+
     def score(self, forecaster: Forecaster) -> dict[str, float]:
         """MSE, its ratio to the anchor, and the 80% interval's coverage in the cells that vary."""
-        frames = self.data.window(len(self.data), range(-len(self.data), 0))
-        varies = np.nanmax(frames, axis=0) > np.nanmin(frames, axis=0)
-        sums = np.zeros(4)
+        varies, sums = self._varies, np.zeros(4)
         for origin in self.origins.tolist():
             forecast = forecast_grid(
                 forecaster, "", self.data, origin, self.leads, (0.1, 0.9), None
             )
-            truth = frames[origin - 1 + np.array(self.leads)].astype(float)
+            truth = self.data.window(origin, [lead - 1 for lead in self.leads]).astype(float)
             known = ~np.isnan(truth)
             inside = (forecast.quantiles[..., 0] <= truth) & (truth <= forecast.quantiles[..., 1])
             squares = np.nansum((truth - forecast.mean) ** 2)

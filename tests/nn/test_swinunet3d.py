@@ -92,7 +92,7 @@ def test_outputs_and_gradients_equal_the_plain_version(changes, rows, columns, p
         inputs.append(torch.rand(2, rows, columns, 2).double())
     plain = plain_swin.forward(network, *inputs)
     with (
-        patch.multiple(blocks, _PIECE_VALUES=1, _FEWEST_TOKENS=piece),
+        patch.multiple(blocks, _PIECE_VALUES=1, _FEWEST_TOKENS=piece, _RECOMPUTE_FROM=piece),
         patch.object(attention, "_RECOMPUTE_FROM", 10 * piece),
         patch.object(kernels, "_BAND_VALUES", 30 * piece),
     ):
@@ -127,9 +127,10 @@ def test_bfloat16_stays_close_under_autocast_and_as_weights(gradient, monkeypatc
         assert 0 < (output - exact).norm() < 0.03 * exact.norm()
 
 
-def test_recomputed_attention_has_the_plain_gradients_under_autocast(monkeypatch):
+def test_recomputed_branches_have_the_plain_gradients_under_autocast(monkeypatch):
     monkeypatch.setattr(attention, "_RECOMPUTE_FROM", 0)
-    network, x = small(), frames()
+    monkeypatch.setattr(blocks, "_RECOMPUTE_FROM", 0)
+    network, x = small(checkpointing=True), frames()
     with torch.autocast("cpu", torch.bfloat16):
         output = network(x)
     plain = gradients(network, plain_swin.forward(network, x))

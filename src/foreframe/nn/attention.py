@@ -16,8 +16,12 @@ def attend(qkv: Tensor, bias: Tensor, mask: Tensor | None) -> Tensor:
 
     `bias`, (heads, area, area), and `mask`, (windows, 1, area, area), add to the scaled logits.
     """
-    batch, windows = qkv.shape[:2]
+    batch, windows, area = qkv.shape[:3]
     by_head, bias = qkv.permute(3, 0, 1, 4, 2, 5), bias.to(qkv.dtype)
+    if area == 1:
+        # A token alone attends to itself. The bias stays in the graph, as every weight must for
+        # training on several processes.
+        return qkv[:, :, :, 2] + 0 * bias[:, 0]
     mask = None if mask is None else mask.to(qkv.dtype)
     eager, learning = on_eager_cpu(qkv), qkv.requires_grad or bias.requires_grad
     if eager and learning and batch * windows * bias.numel() >= _RECOMPUTE_FROM:

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from operator import index
 from typing import cast
 
@@ -18,6 +19,11 @@ from foreframe.nn.windows import Axes, WindowLayout, Windows, clipped_shift, win
 # A CPU takes a block in pieces whose qkv and logits, this many values, stay in cache.
 _PIECE_VALUES = 3 * 2**20
 _FEWEST_TOKENS = 2048  # in a piece, however wide: each piece reads all of the block's weights
+# From this many values, running the feed-forward branch's first layer again in the backward pass
+# costs a CPU next to nothing, and frees nearly a third of what a block keeps.
+_RECOMPUTE_FROM = 2**17
+
+_recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
 class FeedForward(nn.Module):
@@ -88,9 +94,17 @@ class SwinBlock(nn.Module):
     def _piece(self, x: Tensor, windows: Windows, bias: Tensor, gates: Tensor | None) -> Tensor:
         if gates is None:
             x = self.attention(self.attention_norm(x), windows, bias, plus=x)
-            return self.feed_forward(self.feed_forward_norm(x), plus=x)
+            return self._feed_forward(x, plus=x)
         x = x.addcmul(self.attention(self.attention_norm(x), windows, bias), gates[:, 0])
-        return x.addcmul(self.feed_forward(self.feed_forward_norm(x)), gates[:, 1])
+        return x.addcmul(self._feed_forward(x), gates[:, 1])
+
+    def _feed_forward(self, x: Tensor, plus: Tensor | None = None) -> Tensor:
+        def branch(x: Tensor, plus: Tensor | None) -> Tensor:
+            return self.feed_forward(self.feed_forward_norm(x), plus)
+
+        if on_eager_cpu(x) and x.requires_grad and x.numel() >= _RECOMPUTE_FROM:
+            return _recomputed(branch, x, plus)
+        return branch(x, plus)
 
 
 class SwinStage(nn.Module):
@@ -174,7 +188,7 @@ class SwinStage(nn.Module):
                 now = layout
             inputs = (maps, layout, biases[place], None if gates is None else gates[:, place])
             if self.checkpointing and torch.is_grad_enabled():
-                maps = checkpoint(block, *inputs, use_reentrant=False, preserve_rng_state=False)
+                maps = _recomputed(block, *inputs)
             else:
                 maps = block(*inputs)
         return maps if one_window else reorder(maps, now.inverse, now.order)
