@@ -37,3 +37,13 @@ def test_a_year_on_each_row(read):
 def test_numbered_sensors_beside_a_time_stay_columns(read):
     header, row = ",".join(f"V{n}" for n in range(1, 11)), ",".join(["1.5"] * 10)
     assert len(read(f"time,{header}\n2024-01-01,{row}\n2024-01-02,{row}\n").targets) == 10
+
+
+def test_hours_across_the_top(read):
+    header, row = ",".join(f"H{n}" for n in range(1, 25)), ",".join(["1.5", "2.5"] * 12)
+    series = read(f"date,{header}\n2024-01-01,{row}\n2024-01-02,{row}\n")
+    assert (series.clock.freq, series.lengths.tolist()) == ("h", [48])
+
+
+def test_a_total_is_no_reading_even_with_no_times(read):
+    assert read("batch,load\na,4\nb,2\nc,3\nTotal,9\n").values[:, 0].tolist() == [4, 2, 3]

@@ -48,6 +48,8 @@ def table(header, cells, delimiter=";"):
         ("Date;Time;Half", "%m/%d/%Y;%I:%M;%p"),
         ("Datum;von;bis", "%d.%m.%Y;%H:%M;%H:59"),
         ("Date;Interval", "%Y-%m-%d;%H:%M-%H:59"),
+        ("obs;HH", "%Y%m%d;%H"),
+        ("Date;Time", "%m/%d/%y;%I:%M %P"),
         ("date;hour", "%Y-%m-%d;%H"),
         ("date;time", "%Y%m%d;%H%M"),
         ("year;month;day;hour", "%Y;%m;%d;%H"),
@@ -158,6 +160,7 @@ def test_one_damaged_time_costs_one_row(read):
         ("date", ["Jan 1", "Jan 2", "Jan 3"], "cannot read the times.*row 2"),
         ("when", ["2024-01-01 00:00Z", "2024-01-01 01:00"], "with and without a UTC offset"),
         ("when", TIMES.strftime("%Y-%m-%d %I:%M"), "no AM or PM"),
+        ("Date;Period", [f"{t.date()};{t.hour + 1}" for t in TIMES], "part of the time"),
         ("time", [n % 24 for n in range(72)], "start over"),
         ("Time;a;Time", [f"{t};1.5;{t + pd.Timedelta(days=9)}" for t in TIMES], "side by side"),
     ],
@@ -171,3 +174,31 @@ def test_times_that_would_be_misread_are_refused(read, header, cells, message):
 def test_a_reading_with_a_name_like_a_time_is_still_a_reading(read, name):
     series = read(table(name, [20 + n * 7 % 11 / 10 for n in range(40)]))
     assert series.targets == (name, "load")
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "freq", "first"),
+    [
+        (
+            "year;week",
+            [f"{y};{w}" for y in (2021, 2022) for w in range(1, 53)],
+            "W-MON",
+            "2021-01-04",
+        ),
+        (
+            "Year;Quarter",
+            [f"{y};Q{q}" for y in (2021, 2022) for q in range(1, 5)],
+            "QS-JAN",
+            "2021-01-01",
+        ),
+    ],
+)
+def test_weeks_and_quarters_beside_their_year(read, header, cells, freq, first):
+    series = read(table(header, cells))
+    assert (series.clock.freq, series.summary.first[:10]) == (freq, first)
+    assert series.lengths.tolist() == [len(cells)]
+
+
+def test_a_boards_milliseconds_lose_no_row_to_jitter(read):
+    series = read(table("millis", [1000 * n + n * 7 % 4 for n in range(300)]))
+    assert series.lengths.tolist() == [300]

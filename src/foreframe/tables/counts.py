@@ -1,5 +1,6 @@
 """Times that are written as numbers: epochs, 20240301, serial days, or year, month and day."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,23 +18,19 @@ _EPOCH = (3e8, 4.2e9)  # seconds: 1979 to 2103
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")
 _FOLLOWS = {
     "month": ["year"], "day": ["month"], "yearday": ["year"], "hour": ["day", "yearday"],
-    "minute": ["hour"], "second": ["minute"],
+    "minute": ["hour"], "week": ["year"], "quarter": ["year"], "second": ["minute"],
 }  # fmt: skip
 _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 
 
 def times_from_numbers(name: str, numbers: np.ndarray) -> tuple[np.ndarray, str | None]:
     """Times and their zone; or the numbers themselves where they only count steps or seconds."""
-    known = np.isfinite(numbers)
     some = numbers[:: max(1, len(numbers) // 1000)]
     if not np.isfinite(some).any():
         return numbers, None
     typical, named = float(np.median(some[np.isfinite(some)])), set(words(name))
-    digits = len(f"{typical:.0f}")
-    if digits in (6, 8, 10, 12, 14) and 1.8 <= typical / 10 ** (digits - 1) < 2.2:
-        times = _compact(np.where(known, numbers, 0).astype(np.int64), digits)
-        if np.count_nonzero(np.isnat(times) & known) <= known.sum() // 100:
-            return times, None
+    if (times := compact_times(numbers, typical)) is not None:
+        return times, None
     if scale := epoch_scale(typical):
         return _after(np.datetime64(0, "us"), numbers * (1e6 / scale)), "UTC"
     if 1000 <= typical <= 2200 and named & (PARTS["year"] | {"date"}):
@@ -62,11 +59,19 @@ def _after(zero: np.datetime64, micros: np.ndarray) -> np.ndarray:
     return np.where(usable, zero + np.rint(np.where(usable, micros, 0)).astype("m8[us]"), _NAT)
 
 
-def _compact(numbers: np.ndarray, digits: int) -> np.ndarray:
-    parts = {"year": numbers // 10 ** (digits - 4)}
+def compact_times(numbers: np.ndarray, typical: float) -> np.ndarray | None:
+    """Numbers such as 20240301 or 2024030118 as times, if nearly all of them are."""
+    digits = len(f"{typical:.0f}")
+    if digits not in (6, 8, 10, 12, 14) or not 1.8 <= typical / 10 ** (digits - 1) < 2.2:
+        return None
+    known = np.abs(numbers) < 1e15
+    whole = np.where(known, numbers, 0).astype(np.int64)
+    parts = {"year": whole // 10 ** (digits - 4)}
     for place, part in enumerate(("month", "day", *_SECONDS)[: (digits - 4) // 2], start=1):
-        parts[part] = numbers // 10 ** (digits - 4 - 2 * place) % 100
-    return _from_parts(parts)
+        parts[part] = whole // 10 ** (digits - 4 - 2 * place) % 100
+    times = _from_parts(parts)
+    faults = known & (np.isnat(times) | (whole != numbers))
+    return times if np.count_nonzero(faults) <= known.sum() // 100 else None
 
 
 def part_names(names: Sequence[str]) -> dict[str, str]:
@@ -76,7 +81,10 @@ def part_names(names: Sequence[str]) -> dict[str, str]:
     for part, spellings in PARTS.items():
         ready = part == "year" or any(before in found for before in _FOLLOWS[part])
         name = next((name for name, word in free.items() if word in spellings), None)
-        if ready and name and not (part == "yearday" and "day" in found):
+        superfluous = part in ("yearday", "week", "quarter") and (
+            "day" in found or (part != "yearday" and len(found) > 1)
+        )
+        if ready and name and not superfluous:
             found[part] = name
             del free[name]
     return found
@@ -88,10 +96,6 @@ def parts_as_times(names: tuple[str, ...], reader: NumberReader) -> np.ndarray:
     if len(parts) < len(names):
         parts = dict(zip(("year", "month", "day", *_SECONDS), names, strict=False))
     numbers = {part: _part(reader, name) for part, name in parts.items()}
-    if "month" in numbers and numbers["month"] is None:
-        months = read_labels(reader.table, parts["month"])
-        known = [month_number(name) or np.nan for name in months.names]
-        numbers["month"] = np.array([*known, np.nan])[months.codes()]
     read = {part: values for part, values in numbers.items() if values is not None}
     if len(read) < len(names):
         raise InputError(
@@ -105,10 +109,15 @@ def _from_parts(parts: dict[str, np.ndarray]) -> np.ndarray:
     known = np.all([np.abs(values) < 10_000 for values in parts.values()], axis=0)
     parts = {part: np.where(known, values, 0) for part, values in parts.items()}
     ones = np.ones(len(known), np.int64)
+    if "quarter" in parts:
+        parts["month"] = 3 * parts["quarter"] - 2
     days = days_of(*(parts.get(part, ones).astype(np.int64) for part in ("year", "month", "day")))
     if "yearday" in parts:
         days = days_of(parts["year"].astype(np.int64), ones, ones)
         days = days + (parts["yearday"].astype(np.int64) - 1)
+    if "week" in parts:  # ISO week 1 begins on the Monday up to 4 January
+        days = np.busday_offset(days + 3, 0, "backward", weekmask="Mon")
+        days = days + 7 * (parts["week"].astype(np.int64) - 1)
     if "hour" in parts and "minute" not in parts and parts["hour"].max() >= 100:
         parts["hour"], parts["minute"] = np.divmod(parts["hour"], 100)
     seconds = np.zeros(len(known))
@@ -119,8 +128,15 @@ def _from_parts(parts: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def _part(reader: NumberReader, name: str) -> np.ndarray | None:
-    """A column of numbers, where a time of day counts as fractional hours."""
+    """A column of numbers; also of month names, of `Q1` or `W09`, or of times of day as hours."""
     column = reader.table.columns[name]
     if holds_clocks(column):
         return np.asarray(parse_clocks(column)[0] / np.timedelta64(1, "h"))
-    return reader.read(name)
+    if (numbers := reader.read(name)) is not None:
+        return numbers
+    labels = read_labels(reader.table, name)
+    known = [
+        float(text[1:]) if re.fullmatch(r"[QW]\d\d?", text) else month_number(text) or np.nan
+        for text in labels.names
+    ]
+    return None if np.isnan(known).all() else np.array([*known, np.nan])[labels.codes()]

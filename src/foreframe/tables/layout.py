@@ -16,8 +16,8 @@ from foreframe.tables.vocabulary import TIME_WORDS, names_time, words
 HEAD_ROWS = 600  # the table must begin within these
 _BODY_ROWS = 12
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[^\s(\[]{0,3}[°%/µ²³]\S{0,4}|TS|RN|UTC|(?i:deg ?[cf]?|units?|hpa|mbar|bar|psi"
-    r"|[km]?(wh?|v|a|pa|m|g|s)|pp[mb]|volts?|avg|smp|tot|\d+[sdn]|(yyyy|dd|hh:mm)[^a-c]*|-+)"
+    r"[(\[].*[)\]]|[^\s(\[]{0,3}[°%/µ²³]\S{0,4}|TS|RN|UTC|[kmM]?(Wh?|V|A|Pa)|[kcm]?[mgs]|\d+[sdn]|-+"
+    r"|(?i:deg ?[cft]?|units?|hpa|mbar|bar|psi|pp[mb]|volts?|avg|smp|tot|(yyyy|dd|hh)[-/.:].*)"
 )
 
 Row = Sequence[str]

@@ -41,6 +41,7 @@ class NumberReader:
         self.blanks = BLANKS | {word.strip().lower() for word in missing}
         self.decimal = decimal
         self.notes: dict[str, str] = {}  # by column, since only those in use are worth a note
+        self.mixed: set[str] = set()  # columns passed over for holding several units
 
     def read(self, name: str, insist: bool = False) -> np.ndarray | None:
         """Float64 with NaN where missing, perhaps a view of the source; None for other content.
@@ -117,6 +118,7 @@ class NumberReader:
             elif len(kinds) > 1 and insist:
                 raise InputError(f'column "{name}" mixes {kinds[0]} and {kinds[1]}; use one unit')
             elif len(kinds) > 1:
+                self.mixed.add(name)
                 return None
         if np.isnan(values).all():
             return None

@@ -1,9 +1,11 @@
 """Tables in which time runs along the rows, turned so that it runs down them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foreframe.tables.cells import Kind, kind_of, mostly
 from foreframe.tables.counts import part_names
@@ -12,7 +14,23 @@ from foreframe.tables.table import Table, counted, decoded, is_text, sample, tex
 from foreframe.tables.vocabulary import names_source, names_time
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?- ?\d\d?:\d\d)?")
+_HOUR = re.compile(r"(?:HE?|(?i:hour|hr))[ _]?(\d\d?)")
+_TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum(me)?|gesamt|average|mean)\W*")
 _STEP = re.compile(r"(?:[VXFdt]_?|column )?(\d{1,5})")
+
+
+def without_total(table: Table) -> Table:
+    """Drop a last row of totals, which in a table with no times would pass for a reading."""
+    first = next(iter(table.columns.values()))
+    ends = [cell or "" for cell in first[-2:].to_pylist()] if is_text(first) else []
+    if (
+        len(ends) < 2
+        or not _TOTAL.fullmatch(ends[1])
+        or pc.sum(pc.equal(first, ends[1])).as_py() > 1
+    ):
+        return table
+    table.notes.append(f'left out the "{ends[1].strip()}" in {table.row(len(table) - 1)}')
+    return replace(table, columns={name: cells[:-1] for name, cells in table.columns.items()})
 
 
 def lengthwise(table: Table) -> Table:
@@ -22,6 +40,9 @@ def lengthwise(table: Table) -> Table:
         return table
     if len(across := [name for name in names if _CLOCK.fullmatch(name)]) >= 4:
         return _melted(table, across, "a day", "time")
+    if len(hours := {name: at[1] for name in names if (at := _HOUR.fullmatch(name))}) == 24:
+        table.rename({name: f"{hour}:00" for name, hour in hours.items()})
+        return lengthwise(table)
     if 13 <= len(names) <= 24 and len(across := list(filter(month_number, names))) == 12:
         return _melted(table, across, "a year", "month") if part_names(names) else table
     if kind_of(names[len(names) * 3 // 4]) is Kind.TIME:

@@ -14,7 +14,7 @@ from foreframe.tables.table import converted, distinct_cells, matches
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
-_MERIDIEM = r"[AaPp]\.? ?[Mm]\.?"
+_MERIDIEM = r"(?:[AaPp]\.? ?[Mm]\.?|[ap]$)"
 _STAMP = (
     r"^(?P<date>.*?)(?:^|[\sT_,:]+)"
     rf"(?P<clock>(?:\d\d?[:h]\d\d|\d\d? ?{_MERIDIEM}$).*?)"

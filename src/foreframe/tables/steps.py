@@ -15,6 +15,7 @@ _ROUND = np.array(
         *(n * DAY for n in (1, 2, 3, 7, 14, 30, 91, 182, 365)),
     ]
 )
+_GRAINS = (1, 1000, SECOND, 60 * SECOND, DAY)
 _MOST_GAPS = 200_000
 _RUN = 5  # this many equal gaps in a row are a pace, not chance
 
@@ -70,15 +71,17 @@ def _despite_jitter(gaps: np.ndarray) -> int | None:
         centre = float(close.mean())
     if len(close) * 2 < len(gaps):
         return None
-    if abs(_rounded(centre) - centre) <= 0.03 * centre + 2 * close.std() / np.sqrt(len(close)):
+    doubt = 2 * close.std() / np.sqrt(len(close))
+    if abs(_rounded(centre) - centre) <= 0.03 * centre + doubt:
         return _rounded(centre)
-    unit = grain(centre / 4)
-    return round(centre / unit) * unit
+    # Any error here adds up along the series, so the figure is rounded only as far as is safe.
+    figures = (round(centre / unit) * unit for unit in _GRAINS[::-1])
+    return next(one for one in figures if abs(one - centre) <= 0.002 * centre + doubt + 0.5)
 
 
 def grain(most: float) -> int:
     """The largest customary unit, in microseconds, that is no longer than this."""
-    return max(unit for unit in (1, 1000, SECOND, 60 * SECOND, DAY) if unit <= max(most, 1))
+    return max(unit for unit in _GRAINS if unit <= max(most, 1))
 
 
 def _rounded(gap: float) -> int:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from foreframe.errors import InputError
 from foreframe.tables.cells import Kind, holds_clocks, holds_meridiems, kind_of, mostly
-from foreframe.tables.counts import epoch_scale, part_names
+from foreframe.tables.counts import compact_times, epoch_scale, part_names
 from foreframe.tables.numbers import NumberReader
 from foreframe.tables.table import Table, is_text, sample
 from foreframe.tables.vocabulary import (
@@ -46,7 +46,8 @@ def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
         return (clocks[0],)
     # A column that is called a time is one, even if nothing here can read it: that is an error.
     unread = [n for n in named if is_text(free[n]) and sample(free[n]) and reader.read(n) is None]
-    return tuple(unread[:1]) or _unnamed_epoch(reader, list(free))
+    found = tuple(unread[:1]) or _unannounced(reader, list(free))
+    return _with_clock(table, found[0], [], list(free)) if found else ()
 
 
 def _holds_times(name: str, column: pa.ChunkedArray) -> bool:
@@ -143,11 +144,24 @@ def _counts_time(reader: NumberReader, name: str) -> bool:
     return bool(even and (shuffled or (moves < 0).mean() < 0.1))
 
 
-def _unnamed_epoch(reader: NumberReader, free: list[str]) -> tuple[str, ...]:
-    """A first column with no name, whose numbers rise like the seconds since 1970."""
-    if not free or len(reader.table.columns) < 2 or not (is_unnamed(free[0]) or free[0] == "index"):
-        return ()
-    numbers = reader.read(free[0])
-    if numbers is None or len(numbers) < 3 or not epoch_scale(numbers[0]):
-        return ()
-    return (free[0],) if (np.diff(numbers) >= 0).mean() > 0.9 else ()
+def _unannounced(reader: NumberReader, free: list[str]) -> tuple[str, ...]:
+    """An early column whose name says nothing, but whose numbers are dates or tick like a clock."""
+    for name in free[:3] if len(reader.table.columns) > 1 else ():
+        numbers = _numbers_if_clear(reader, name)
+        if numbers is None or len(numbers) < 3 or not numbers[0] > 1e7:
+            continue
+        some = numbers[:2000]
+        moves = np.diff(some)
+        if moves.any() and (moves >= 0).mean() > 0.9:
+            ticks = (moves == np.median(moves)).mean() > 0.8 and np.median(moves) % 5 == 0
+            is_epoch = epoch_scale(some[0]) and (ticks or is_unnamed(name) or name == "index")
+            if is_epoch or compact_times(some, some[0]) is not None:
+                return (name,)
+    return ()
+
+
+def _numbers_if_clear(reader: NumberReader, name: str) -> np.ndarray | None:
+    try:
+        return reader.read(name)
+    except InputError:  # whoever uses the column will report it
+        return None

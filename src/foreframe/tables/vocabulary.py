@@ -14,7 +14,7 @@ BLANKS = _set(
     "missing unavailable unknown undefined err error inf -inf +inf infinity -infinity "
     "#value! #div/0! #ref! #num! #name? #null! #nv #wert! \u2013 \u2014 \\n"
 )
-DATE_WORDS = _set("date datetime datum data fecha dato day dag tag jour dia giorno")
+DATE_WORDS = _set("date datetime datum data fecha dato day dag tag jour dia giorno yyyymmdd")
 TIME_WORDS = DATE_WORDS | _set(
     "time timestamp stamp ts ds dt epoch unix unixtime utc zeit zeitstempel zeitpunkt uhrzeit "
     "tijd tijdstip hora heure horodate horodatage temps tiempo tempo ora czas tid aika millis"
@@ -32,11 +32,15 @@ PARTS = {
     "month": _set("month mo mon mm monat maand mois mes mese"),
     "day": _set("day dy dd tag dag jour dia giorno"),
     "yearday": _set("doy dayofyear julianday jday"),
+    "week": _set("week wk weekofyear kw woche semaine"),
+    "quarter": _set("quarter qtr quartal trimestre"),
     "hour": _set("hour hr hh he hourending hhmm hourminute stunde uur heure hora ora time"),
     "minute": _set("minute min mi mn mm minuto minuut"),
     "second": _set("second sec ss sekunde segundo"),
 }
-CALENDAR_NAMES = _set("year month day hour minute second doy dayofyear weekday dayofweek week")
+CALENDAR_NAMES = _set(
+    "year yr quarter month day hour minute second doy dayofyear weekday dayofweek week"
+)
 _COUNTER_WORDS = _set(
     "index idx row record rec recno no nr num number n seq sequence line scan sample entry id "
     "unnamed obs rownames"

@@ -13,7 +13,7 @@ from foreframe.series.reading.roles import named_roles
 from foreframe.series.reading.rows import arrange
 from foreframe.series.reading.summary import summarize
 from foreframe.tables.axis import read_axis
-from foreframe.tables.shapes import lengthwise
+from foreframe.tables.shapes import lengthwise, without_total
 from foreframe.tables.sources import read_table
 
 
@@ -22,7 +22,7 @@ def read_series(source: Any, options: ReadOptions, max_bytes: int | None = None)
 
     `max_bytes` limits the size of a file's content once it is unpacked.
     """
-    table = lengthwise(read_table(source, options, max_bytes))
+    table = lengthwise(without_total(read_table(source, options, max_bytes)))
     roles = named_roles(table, options)
     axis = read_axis(table, options, roles.taken())
     rows = arrange(table, axis, roles.id)

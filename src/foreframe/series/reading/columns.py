@@ -50,6 +50,7 @@ def read_columns(
         raise InputError(f"{quoted(targets)} holds no readings; choose another --target")
     used = named.union(targets)
     if not roles.target:
+        labels |= dict.fromkeys(reader.mixed, "mixed units")
         _note_left_out(table, [name for name in others if name not in used], labels)
     table.notes += [note for name, note in reader.notes.items() if name in used] + code_notes
     covariates = tuple(

@@ -11,7 +11,7 @@ from foreframe.tables.labels import read_labels
 from foreframe.tables.stamps import DAY
 from foreframe.tables.steps import near
 from foreframe.tables.table import Table
-from foreframe.tables.vocabulary import names_key, names_source
+from foreframe.tables.vocabulary import CALENDAR_NAMES, names_key, names_source, words
 
 _EVIDENCE = 200_000  # rows
 
@@ -43,6 +43,11 @@ def refuse_parallel_series(table: Table, roles: Roles, rows: Rows, columns: Colu
         shares, key=lambda n: (-round(shares[n], 1), not names_source(n), n in columns.readings)
     )
     needed = names[:1] if shares[names[0]] > 0.95 else names[:3]
+    if not (CALENDAR_NAMES | {"period", "interval"}).isdisjoint(words(names[0])):
+        raise InputError(
+            f'rows with the same time differ in "{names[0]}", which seems to be part of the time; '
+            f'give the whole time in one column, or pass --id "{names[0]}" if it names series'
+        )
     flags = " ".join(f'--id "{name}"' for name in (*roles.id, *needed))
     raise InputError(
         f'column "{names[0]}" splits the rows into separate series '

@@ -150,7 +150,9 @@ def _step_evidence(
     own = gaps_within(times[filled], series[filled]) if filled.mean() < 0.9 else gaps[:0]
     if len(own) > 2 and near(own, usual_gap(own)).mean() > 0.6:
         return own, filled
-    return gaps, np.ones(len(times), bool)
+    for name in () if filled.all() else columns.targets:
+        filled |= ~np.isnan(columns.readings[name])
+    return gaps, filled
 
 
 def _placed(
