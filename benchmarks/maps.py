@@ -1,6 +1,6 @@
 """The default map model beside the baselines.
 
-python -m benchmarks.maps [TASK ...] [--time-limit S | --steps N] [--seeds N] [--set KEY=VALUE]
+python -m benchmarks.maps [TASK ...] [--time-limit S | --steps N] [--seeds N ...] [--set KEY=VALUE]
 """
 
 import argparse
@@ -41,10 +41,10 @@ def quantile_loss(task: Task, model: ff.Model) -> float:
     return fmean(losses)
 
 
-def report(name: str, task: Task, model: str, seeds: int, **limits: object) -> None:
+def report(name: str, task: Task, model: str, seeds: list[int], **limits: object) -> None:
     """One line: each score's mean over the seeds, and each seed's MSE."""
     runs = []
-    for seed in range(seeds):
+    for seed in seeds:
         began = time.perf_counter()
         fitted = ff.fit(task.training, leads=task.leads, model=model, seed=seed, **limits)
         seconds = time.perf_counter() - began
@@ -56,7 +56,8 @@ def report(name: str, task: Task, model: str, seeds: int, **limits: object) -> N
     shown = ", ".join(f"{key} {value:.4g}" for key, value in means.items() if np.isfinite(value))
     each = " ".join(f"{run['mse']:.4g}" for run in runs)
     print(
-        f"{name:8}{model:9}{shown}" + (f" (mse by seed: {each})" if seeds > 1 else ""), flush=True
+        f"{name:8}{model:9}{shown}" + (f" (mse by seed: {each})" if len(seeds) > 1 else ""),
+        flush=True,
     )
 
 
@@ -66,7 +67,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["swin", *BASELINES])
     parser.add_argument("--time-limit", type=float, default=300)
     parser.add_argument("--steps", type=int)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     given = parser.parse_args()
     limit = {"steps": given.steps} if given.steps else {"time_limit": given.time_limit}
@@ -75,7 +76,7 @@ def main() -> None:
         task = ALL_TASKS[name]()
         for model in given.models:
             if model in BASELINES:
-                report(name, task, model, 1)
+                report(name, task, model, [0])
             else:
                 report(name, task, model, given.seeds, settings=settings, **limit)
 

@@ -85,15 +85,13 @@ class GridForecast:
         dataset = self.to_xarray()
         sizes = dict(zip(_DIMS, self.mean.shape, strict=True))
         placed = [name for name, c in dataset.coords.items() if {"y", "x"} & set(c.dims)]
-        lead, channel = (
-            np.broadcast_to(index, self.mean.shape).ravel()
-            for index in np.indices(self.mean.shape, sparse=True)[::3]
-        )
+        rows = np.arange(self.mean.size)
+        lead, channel = rows // self.mean[0].size, rows % len(self.targets)
         columns = {name: dataset[name].variable.set_dims(sizes) for name in ("y", "x", *placed)}
         levels = self.quantiles.reshape(self.mean.size, len(self.levels)).T
         return pd.DataFrame(
             {
-                **{name: variable.values.ravel() for name, variable in columns.items()},
+                **{str(name): variable.values.ravel() for name, variable in columns.items()},
                 "target": pd.array(self.targets, "str")[channel],
                 "time": self.data.clock.index(self.times)[lead],
                 "forecast": self.mean.ravel(),

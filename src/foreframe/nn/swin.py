@@ -138,7 +138,7 @@ class Swin(nn.Module):
         return torch.cat([torch.maximum(rows.mean, rows.lowest)[None], quantiles])
 
     def maps(self, encoded: Encoded, values: Tensor) -> Tensor:
-        """`values` on the lattice as (1 + levels, batch, leads, y, x, channel) in the data's units."""
+        """`values` on the lattice as raw (1 + levels, batch, leads, y, x, channel) maps."""
         past = encoded.candidates.past
         whole = filled_in(values, past.frames.shape[-2:], self.config.grain).movedim(2, -1)
         return whole.to(past.floor.dtype) + past.floor[:, None, None, None]

@@ -83,6 +83,12 @@ def test_resampling_agrees_with_xarray(how):
     np.testing.assert_array_equal(grid.times, expected.time)
 
 
+def test_a_step_that_is_not_over_yet_is_not_summed():
+    grid = ff.read(field(), freq="3h", aggregate="sum")
+    np.testing.assert_allclose(grid.frames[..., 0], [VALUES[:3].sum(0), VALUES[3:6].sum(0)])
+    assert grid.notes == ("left out 2 frames from steps that the data covers only in part",)
+
+
 def test_months_continue_and_zones_are_kept():
     months = ff.read(field(pd.date_range("2023-07-31", periods=8, freq="ME")))
     assert str(months.times_from(8, [0])[0])[:10] == "2024-03-31"

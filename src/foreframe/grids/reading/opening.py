@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from importlib.util import find_spec
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from xarray.core import indexing
 
-from foreframe.errors import InputError
+from foreframe.errors import InputError, require_extra
 from foreframe.grids.sources import GRIB_SUFFIXES, is_zarr, suffix_of
 
 NAMELESS = "value"  # the variable of a source that is one bare array
@@ -74,7 +73,7 @@ def _open_file(file: Any) -> xr.Dataset:
     if suffix in (*GRIB_SUFFIXES, ".zarr") and not isinstance(file, Path):
         raise InputError(f"{suffix} data is read from a path, not from an open file")
     if suffix in GRIB_SUFFIXES:
-        _require("cfgrib", "grib")
+        require_extra("grib", "reading GRIB", "cfgrib")
         # With no index path cfgrib leaves nothing beside the file.
         return xr.open_dataset(file, engine="cfgrib", indexpath="", errors="raise", **_UNDECODED)
     if isinstance(file, Path) and is_zarr(file):
@@ -93,13 +92,8 @@ def _first_bytes(file: Any) -> bytes:
     return first
 
 
-def _require(module: str, extra: str) -> None:
-    if find_spec(module) is None:
-        raise InputError(f'this format needs an extra: pip install "foreframe[{extra}]"')
-
-
 def _open_zarr(path: Path) -> xr.Dataset:
-    _require("zarr", "zarr")
+    require_extra("zarr", "reading Zarr", "zarr")
     import zarr
 
     store = zarr.open(path, mode="r")
@@ -114,7 +108,8 @@ def _open_zarr(path: Path) -> xr.Dataset:
 def _open_hdf5(file: Any) -> xr.Dataset:
     import h5py
 
-    handle, links = h5py.File(file, "r"), {}
+    handle = h5py.File(file, "r")
+    links: dict[str, Any] = {}
     handle.visititems_links(links.__setitem__)
     members = {name: handle[name] for name, link in links.items() if type(link) is h5py.HardLink}
     arrays = {name: item for name, item in members.items() if isinstance(item, h5py.Dataset)}
@@ -141,7 +136,10 @@ def _open_netcdf4(file: Any, groups: list[str]) -> xr.Dataset:
     opened = {group: xr.open_dataset(file, group=group, **settings) for group in groups}
     renamed = [d.rename({n: f"{group}/{n}" for n in d.data_vars}) for group, d in opened.items()]
     merged = xr.merge([root, *renamed], join="exact", compat="override")
-    merged.set_close(lambda: [dataset.close() for dataset in (root, *opened.values())])  # type: ignore[arg-type]
+    stack = ExitStack()
+    for dataset in (root, *opened.values()):
+        stack.callback(dataset.close)
+    merged.set_close(stack.close)
     return merged
 
 
@@ -154,7 +152,7 @@ def _of_arrays(arrays: Mapping[str, Any]) -> xr.Dataset:
             for key, value in getattr(array, "attrs", {}).items()
         }
         if isinstance(array, np.ma.MaskedArray):
-            array = array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
+            array = np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan)
         elif not isinstance(array, np.ndarray):
             array = indexing.LazilyIndexedArray(_OnDemand(array))
         dims = [f"{name}#{axis}" for axis in range(len(array.shape))]

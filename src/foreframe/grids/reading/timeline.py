@@ -75,13 +75,26 @@ def placed(stamps: np.ndarray, zone: str | None, options: ReadOptions) -> Timeli
             f"no frame lies between {before} and {after}, a gap of {slots[gap + 1] - slots[gap]:,} "
             "steps; leave out the stray frames, or correct their times"
         )
+    undated, whole = len(stamps) - len(order), _in_whole_steps(slots, options.aggregate)
+    order, slots = order[whole], slots[whole]
+    start, slots = clock.advance(start, slots[0]), slots - slots[0]
     filled = len(np.unique(slots))
     repeats = 0 if options.aggregate else len(slots) - filled
     repairs = {
-        "left out {} with no time": len(stamps) - len(order),
+        "left out {} with no time": undated,
+        "left out {} from steps that the data covers only in part": np.count_nonzero(~whole),
         "moved {} to the nearest step": moved,
         "averaged {} with another of the same time": repeats,
         "found {} missing": slots[-1] + 1 - filled,
     }
     notes = tuple(text.format(counted(count, "frame")) for text, count in repairs.items() if count)
     return Timeline(clock, clock.advance(start, np.arange(slots[-1] + 1)), order, slots, notes)
+
+
+def _in_whole_steps(slots: np.ndarray, aggregate: str | None) -> np.ndarray:
+    """Which frames to resample. A part of a step spoils any sum, and the mean at either end."""
+    _, members, counts = np.unique(slots, return_inverse=True, return_counts=True)
+    whole = counts >= 0.9 * np.sort(counts)[len(counts) // 2]  # February has 0.903 of March's days
+    if aggregate == "mean":
+        whole[1:-1] = True
+    return np.asarray(whole[members] | (aggregate not in ("mean", "sum")))

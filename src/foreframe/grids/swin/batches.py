@@ -13,7 +13,7 @@ from foreframe.grids.windows import Window, random_windows, spread_windows
 from foreframe.training.recipe import Batch
 
 ROWS = 2**15  # cells x leads x channels scored in one batch
-_TRAINED_LEADS = 4  # in one batch
+TRAINED_LEADS = 4  # in one batch
 _KEPT_BYTES = 600_000_000
 _CUT_SHORT = 0.05  # share of examples that get only a part of their history
 _CUT_SHORT_WEIGHT = 0.25  # their errors are several times larger
@@ -39,7 +39,7 @@ class Batches:
                 examples.append(short | {"weight": np.array(_CUT_SHORT_WEIGHT)})
             else:
                 examples.append(self._example(window))
-        leads = np.sort(rng.permutation(len(plan.leads))[:_TRAINED_LEADS])
+        leads = np.sort(rng.permutation(len(plan.leads))[:TRAINED_LEADS])
         return _batch(examples, leads, rng)
 
     def spread(self, origins: np.ndarray, most: int) -> Iterator[Batch]:

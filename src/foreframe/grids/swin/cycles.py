@@ -40,7 +40,8 @@ def _likeness(data: Grid, origins: np.ndarray, period: int) -> float:
     usable = [o for o in origins.tolist() if o - data.run_of(o).start >= period + quarter]
     if len(usable) < period / 2:
         return 0.0
-    picks = np.random.default_rng(0).choice(usable, min(_PROBES, len(usable)), replace=False)
+    count = min(_PROBES, len(usable), max(6, _SEARCHED_VALUES // math.prod(data.shape[1:]) // 4))
+    picks = np.random.default_rng(0).choice(usable, count, replace=False)
     offsets = [-period - quarter, -period, -quarter, 0]
     frames = np.stack([_coarse(data.window(int(origin), offsets)) for origin in picks])
     changes = frames[:, 1::2] - frames[:, ::2]
@@ -90,7 +91,9 @@ def profile_weights(
     same_kind = np.ones(lags.shape, bool)
     clock = data.clock
     if period * clock.seconds == DAY:
-        now, then = (clock.local(data.times_from(origin, at)) for at in (offsets, lags.ravel()))
+        now, then = (
+            clock.local(data.times_from(origin, at.tolist())) for at in (offsets, lags.ravel())
+        )
         then = then.reshape(lags.shape)
         # After a change of clocks, the same hour of the day lies an hour further back or nearer.
         drift = (now[:, None] - then) / np.timedelta64(1, "s") - DAY * cycles

@@ -10,7 +10,7 @@ import torch
 
 from foreframe.forecaster import Job
 from foreframe.grids.data import Grid
-from foreframe.grids.swin.batches import ROWS, Batches
+from foreframe.grids.swin.batches import TRAINED_LEADS, Batches
 from foreframe.grids.swin.calibration import calibrate, coarsest_grain
 from foreframe.grids.swin.footprint import require_room
 from foreframe.grids.swin.inputs import Plan
@@ -124,14 +124,16 @@ def _within(batches: Iterable[Batch], budget: Budget, share: float) -> Iterator[
 
 
 def _recipe(chosen: Design, split: Split) -> Recipe:
-    settings, (_, height, width, channels) = chosen.settings, split.past.shape
-    rows = height * width * channels * len(chosen.plan.leads)
-    a_step = min(ROWS, chosen.batch * rows)
+    settings, (_, height, width, _) = chosen.settings, split.past.shape
+    crops = height * width / math.prod(chosen.crop)
+    an_epoch = (
+        len(split.training) * crops * max(len(chosen.plan.leads) / TRAINED_LEADS, 1) / chosen.batch
+    )
     return Recipe(
         partial(optimizers, rate=settings.learning_rate, decay=settings.weight_decay),
         average=0.995,
         precision=settings.precision,
-        most_steps=max(_FEWEST_STEPS, round(settings.epochs * len(split.training) * rows / a_step)),
+        most_steps=max(_FEWEST_STEPS, round(settings.epochs * an_epoch)),
         validations=16,
         patience=5,
         keep_initial=True,
@@ -154,8 +156,8 @@ def _learn_newest(
 ) -> None:
     """Go on briefly, at a low rate, with the held-out frames among the examples."""
     done = history.records[-1].step
-    steps = int(_LAST_SHARE * (budget.steps or done))
-    if not history.best_step or not steps or (budget.steps is None and budget.seconds_left() <= 0):
+    steps = min(int(_LAST_SHARE * (budget.steps or done)), history.best_step // 2)
+    if not steps or (budget.steps is None and budget.seconds_left() <= 0):
         return
     repeats = max(1, len(split.training) // (3 * len(split.validation)))
     origins = np.concatenate([split.training, split.validation.repeat(repeats)])

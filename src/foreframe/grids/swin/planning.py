@@ -44,7 +44,7 @@ class Settings:
     grain: int | None = None
     learning_rate: float = 3e-3
     weight_decay: float = 0.05
-    epochs: float = 30.0  # most passes over the training examples in a timed run
+    epochs: float = 16.0  # most passes over the training examples in a timed run
     precision: Precision = "float32"
 
     def __post_init__(self) -> None:

@@ -66,7 +66,8 @@ def truth_of(batch: Batch, past: Past) -> tuple[Tensor, Tensor]:
 
 def optimizers(network: nn.Module, rate: float, decay: float) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, and AdamW for the rest."""
-    hidden, rest = [], []
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, parameter in network.named_parameters():
         is_hidden = (
             parameter.ndim == 2
