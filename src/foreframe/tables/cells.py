@@ -51,7 +51,7 @@ def kind_of(cell: str) -> Kind:
 
 def mostly(kind: Kind, cells: list[str]) -> bool:
     """Whether at least half of the filled cells are of this kind."""
-    kinds = [found for found in map(kind_of, cells) if found is not Kind.BLANK]
+    kinds: list[Kind] = [found for found in map(kind_of, cells) if found is not Kind.BLANK]
     return bool(kinds) and kinds.count(kind) * 2 >= len(kinds)
 
 

@@ -33,7 +33,7 @@ def mask_codes(
             hits = values == code
             if abs(code) < 1e9:  # -999.9 may have been stored in single precision
                 hits |= values == float(np.float32(code))
-            if count := np.count_nonzero(hits):
+            if count := int(np.count_nonzero(hits)):
                 masked[name] = np.where(hits, np.nan, masked[name])
                 counts[code] += count
                 places.setdefault(code, []).append(name)
@@ -97,7 +97,7 @@ def _is_code(code: float, values: np.ndarray, rest: np.ndarray) -> bool:
         return max(abs(low), abs(high)) < abs(code) / 1e6
     gap, spread = max(low - code, code - high), high - low
     count, levels = (
-        np.count_nonzero(values == code),
+        int(np.count_nonzero(values == code)),
         len(np.unique(rest[:: 1 + len(rest) // 10_000])),
     )
     if not _is_round(code):

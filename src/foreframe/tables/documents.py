@@ -18,10 +18,8 @@ def read_json(data: bytes) -> Table:
     """Records, one record a line, columns, or an object with one of those inside."""
     lined = re.match(rb"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", data)
     try:
-        content = (
-            [json.loads(line) for line in data.splitlines() if line.strip()] if lined else None
-        )
-        content = content or json.loads(data)
+        lines = filter(bytes.strip, data.splitlines()) if lined else ()
+        content: Any = list(map(json.loads, lines)) or json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the file is not valid JSON ({error})") from None
     while isinstance(content, dict):

@@ -1,6 +1,7 @@
 """Data frames, arrays and lists as tables. Nothing here changes the caller's object."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -95,15 +96,12 @@ def _cells(cells: Any) -> pa.Array | pa.ChunkedArray:
         cells = cells.dt.to_timestamp()
     elif isinstance(dtype, np.dtype) and dtype.kind == "f":
         return pa.array(np.asarray(cells))  # NaN stays NaN, so that no copy is needed
-    try:
+    with suppress(pa.ArrowException, OverflowError, TypeError):  # cells of several types
         column = pa.array(cells, from_pandas=True)
         # Arrow would move Python datetimes with changing offsets to the first one's offset.
-        if getattr(dtype, "kind", "O") != "O" or not getattr(column.type, "tz", "").startswith(
-            ("+", "-")
-        ):
+        offset = str(getattr(column.type, "tz", "")).startswith(("+", "-"))
+        if not offset or getattr(dtype, "kind", "O") != "O":
             return column
-    except (pa.ArrowException, OverflowError, TypeError, AttributeError):
-        pass
     return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells], pa.string())
 
 
@@ -115,6 +113,8 @@ def _table(names: Any, columns: Sequence[pa.Array | pa.ChunkedArray]) -> Table:
 def _ordinary(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column in one of the types that Arrow's functions all take."""
     kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
     if pa.types.is_string_view(kind):
         return column.cast(pa.large_string())
     if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):

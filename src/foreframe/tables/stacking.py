@@ -41,7 +41,7 @@ def _joined(pieces: dict[int, pa.ChunkedArray], sizes: list[int]) -> pa.ChunkedA
     """One column; as text where the files disagree on its type, and blank where one lacks it."""
     kinds = {piece.type for piece in pieces.values()}
     kind = kinds.pop() if len(kinds) == 1 else pa.string()
-    chunks = []
+    chunks: list[pa.Array] = []
     for at, size in enumerate(sizes):
         chunks += pieces[at].cast(kind).chunks if at in pieces else [pa.nulls(size, kind)]
     return pa.chunked_array(chunks, kind)

@@ -187,7 +187,7 @@ def _most_even(
         moves = np.diff(days[~np.isnat(days)].astype(np.int64))
         in_order[order] = (moves >= 0).all() or (moves <= 0).all()
         times = _spread(days, rows, "NaT") + micros
-        gaps = np.diff(np.unique(times[~np.isnat(times)]).astype(np.int64))
+        gaps: np.ndarray = np.diff(np.unique(times[~np.isnat(times)]).astype(np.int64))
         steps[order] = float(np.median(gaps)) if len(gaps) else 0.0
         filled[order] = min(1.0, steps[order] * len(gaps) / gaps.sum()) if len(gaps) else 1.0
     orders = [order for order in readings if in_order[order]] or list(readings)

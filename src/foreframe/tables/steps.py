@@ -35,7 +35,7 @@ def usual_gap(gaps: np.ndarray) -> int:
     alike = np.abs(np.diff(gaps)) <= 0.1 * gaps[1:]
     if len(alike) < _RUN:
         return common
-    steady = np.lib.stride_tricks.sliding_window_view(alike, _RUN - 1).all(axis=1)
+    steady = np.convolve(alike, np.ones(_RUN - 1, int), "valid") == _RUN - 1
     paced = gaps[_RUN - 1 :][steady]
     slow = paced[paced > 1.5 * common]
     if len(slow) < 3:

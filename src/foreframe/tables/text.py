@@ -128,7 +128,7 @@ def _dialect(lines: list[str]) -> tuple[str, str]:
     dialect = Sniffer().sniff(text, delimiters=_candidates(picked, filled))
     if dialect is None:
         return ",", '"'
-    return dialect.delimiter, "'" if dialect.quotechar == "'" else '"'
+    return dialect.delimiter or "", "'" if dialect.quotechar == "'" else '"'
 
 
 def _candidates(rows: list[str], lines: list[str]) -> str:

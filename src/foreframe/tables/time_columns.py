@@ -130,18 +130,18 @@ def _counts_time(reader: NumberReader, name: str) -> bool:
     if pa.types.is_duration(reader.table.columns[name].type):
         return True
     numbers = reader.read(name)
-    if numbers is None or not np.isfinite(numbers).any():
+    if numbers is None or not np.isfinite(numbers[:100_000]).any():
         return False
     if name.lower() in ("ds", "timestamp", "date", "datetime"):
         return True
     distinct = np.unique(numbers[:100_000][np.isfinite(numbers[:100_000])])
-    moves = np.diff(numbers[:100_000])
-    if "time" in words(name) and (epoch_scale(distinct[-1]) or (moves < 0).mean() < 0.1):
+    falling = np.count_nonzero(numbers[1:] < numbers[:-1]) / len(numbers)
+    if "time" in words(name) and (epoch_scale(distinct[-1]) or falling < 0.1):
         return True
     gaps = np.diff(distinct)
     even = len(gaps) > 0 and np.isclose(gaps, np.median(gaps), rtol=0.05).mean() > 0.9
     shuffled = len(distinct) == len(numbers[:100_000])
-    return bool(even and (shuffled or (moves < 0).mean() < 0.1))
+    return bool(even and (shuffled or falling < 0.1))
 
 
 def _unannounced(reader: NumberReader, free: list[str]) -> tuple[str, ...]:

@@ -89,7 +89,7 @@ def _whole_periods(
         usual = pd.Series(counts).groupby(series).quantile(0.6, interpolation="higher").to_numpy()
         short = counts < needed * usual[series]
         whole.append(np.where(short, np.nan, values))
-        masked += np.count_nonzero(short)
+        masked += int(np.count_nonzero(short))
     if masked:
         notes.append(f"took {counted(masked, 'sum')} over an incomplete period as missing")
     return whole

@@ -149,7 +149,7 @@ def _sorted(
     order = among_kept(np.argsort(codes, kind="stable") if (codes[1:] < codes[:-1]).any() else None)
     if times is None:
         return Rows(ids, bounds, order, None)
-    ticks = times.view(np.int64)  # NumPy moves and compares these faster than times
+    ticks: np.ndarray = times.view(np.int64)  # NumPy moves and compares these faster than times
     ordered = ticks if order is None else ticks[order]
     falls = ordered[1:] < ordered[:-1]
     falls[bounds[1:-1] - 1] = False

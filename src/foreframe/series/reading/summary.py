@@ -27,5 +27,5 @@ def _readings(values: np.ndarray) -> Readings:
     count, total = len(values), values.sum()
     if np.isnan(total):
         known = ~np.isnan(values)
-        count, total = np.count_nonzero(known), values.sum(where=known)
-    return Readings(int(count), float(total / count) if count else None)
+        count, total = int(np.count_nonzero(known)), values.sum(where=known)
+    return Readings(count, float(total / count) if count else None)
