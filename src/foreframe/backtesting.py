@@ -216,7 +216,7 @@ def _entrants(
             entrants[name_for(data, one)] = name_for(data, one)
             continue
         label = stem = os.fspath(given) if isinstance(given, str | os.PathLike) else one.name
-        while label in entrants or label in names:
+        while label in (*entrants, *names, *BASELINES):  # the report knows baselines by label
             label = f"{stem} ({len(entrants) + 1})" if label == stem else label + "'"
         entrants[label] = one
     return entrants

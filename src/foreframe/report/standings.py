@@ -1,6 +1,5 @@
 """Who won a backtest, by how much, and whether the windows are enough to say so."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +10,10 @@ import numpy as np
 from foreframe import metrics
 from foreframe.catalog import BASELINES
 from foreframe.grids.data import Grid
+from foreframe.report.comparison import CONFIDENCE, Comparison, compare
 from foreframe.series.data import Series
 from foreframe.trial import Outcome
 
-FEWEST_WINDOWS = 5
-CONFIDENCE = 0.95
 HEADINGS = {
     "mae": "MAE",
     "rmse": "RMSE",
@@ -40,42 +38,6 @@ class Verdict:
     kind: Literal["better", "worse", "unclear"]
     headline: str
     reason: str
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A model's error as a multiple of a baseline's, on the same windows."""
-
-    ratio: float
-    interval: tuple[float, float] | None  # None where the windows are too few
-    wins: int
-    windows: int  # that had something to score
-
-
-def compare(ours: np.ndarray, theirs: np.ndarray, root: int = 1, rivals: int = 1) -> Comparison:
-    """From two (windows,) sums of errors, in order of time.
-
-    Series and cells share their weather and their holidays, so only windows count as evidence,
-    and as fewer where neighbours resemble each other. The interval is a jackknife's, on the
-    logarithm of the ratio, and wider for the best of several `rivals` (Bonferroni).
-    """
-    count, wins, total, against = len(ours), int((ours < theirs).sum()), ours.sum(), theirs.sum()
-    ratio = float(total / against) ** (1 / root) if against else math.inf if total else 1.0
-    if np.count_nonzero(ours + theirs) < FEWEST_WINDOWS:
-        return Comparison(ratio, None, wins, count)
-    tiny = 1e-12 * (total + against)
-    without_each = np.log((total - ours + tiny) / (against - theirs + tiny))
-    pulls = (without_each - without_each.mean()) * (count - 1) / count * bool(total and against)
-    if not (power := pulls @ pulls):
-        return Comparison(ratio, (ratio, ratio), wins, count)
-    from scipy.special import stdtrit
-
-    likeness = np.clip(pulls[1:] @ pulls[:-1] / power + 1 / count, 0, 1)  # less the estimate's bias
-    effective = max(count * (1 - likeness) / (1 + likeness), 2)
-    error = math.sqrt(power * count / (effective - 1))
-    reach = stdtrit(effective - 1, 1 - (1 - CONFIDENCE) / 2 / rivals) * error / root
-    factor = math.exp(min(reach, 50))
-    return Comparison(ratio, (ratio / factor, ratio * factor), wins, count)
 
 
 @dataclass(frozen=True)
@@ -152,7 +114,8 @@ class Standings:
             return Verdict("unclear", headline, f"{seen} {fix}")
         if found.interval is None:
             headline = f"Too few windows to say whether {model} beats {best}."
-            fix = f"That may be chance: a verdict takes at least {FEWEST_WINDOWS} windows with something to forecast."
+            unless = " in which they make errors" * (found.windows >= found.needed)
+            fix = f"That may be chance: a verdict takes {found.needed} windows{unless}."
             return Verdict("unclear", headline, f"{seen} {fix}")
         low, high = found.interval
         reason = (

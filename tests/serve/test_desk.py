@@ -1,0 +1,169 @@
+"""What a worker makes of a body and a query."""
+
+import gzip
+import io
+import json
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import foreframe as ff
+from foreframe.options import ReadOptions
+from foreframe.serve.desk import Desk
+from foreframe.serve.limits import Limits
+from foreframe.serve.questions import Question
+from tests.samples import fitted, maps, table
+
+CSV = table().to_csv(index=False).encode()
+
+
+def ask(body, model="last", limits=None, **query):
+    return Desk(model, Limits(**limits or {})).answer(body, Question(**query)).content
+
+
+def rows(content):
+    return pd.DataFrame(json.loads(content)["forecast"]).astype({"time": "M8[us]"})
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array, allow_pickle=True)
+    return file.getvalue()
+
+
+def hdf5(fill):
+    with h5py.File(file := io.BytesIO(), "w") as opened:
+        fill(opened)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [CSV, gzip.compress(CSV), json.dumps(table().astype({"ds": str}).to_dict("records")).encode()],
+    ids=["csv", "gzip", "json"],
+)
+def test_a_table_gets_the_librarys_numbers(body):
+    query = {"horizon": "6h", "quantiles": ["0.05,0.95"], "bounds": [",60"], "above": 55}
+    expected = ff.forecast(table(), 6, quantiles=[0.05, 0.95], bounds=(None, 60)).to_pandas(55)
+    pd.testing.assert_frame_equal(rows(ask(body, "decoder", **query)), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("engine", ["h5netcdf", "scipy"])
+def test_netcdf_gets_the_librarys_numbers_in_each_format(engine):
+    model, body = fitted("grid", "mean"), bytes(maps().to_netcdf(engine=engine))
+    expected = model.forecast(maps(), leads=[1, 3])
+    with xr.open_dataset(io.BytesIO(ask(body, model, leads=["1,3"], format="nc"))) as found:
+        xr.testing.assert_equal(found, expected.to_xarray())
+    pd.testing.assert_frame_equal(rows(ask(body, model, leads=["1", "3"])), expected.to_pandas())
+
+
+def test_a_bare_array_takes_the_options_of_read():
+    found = ask(npy(maps().to_numpy()), dims="tyxc", start_time="2024-03-01", freq="h", horizon="1")
+    assert rows(found).forecast.tolist() == maps()[-1].to_numpy().ravel().tolist()
+    assert rows(found).time[0] == pd.Timestamp("2024-03-04 18:00")
+
+
+def test_a_fitted_model_reads_as_it_was_fitted_and_keeps_its_horizon():
+    data = table().rename(columns={"unique_id": "beam"}).assign(other=1.5)
+    model = ff.fit(data, 7, "mean", id="beam", target="y")
+    found = rows(ask(data.to_csv(index=False).encode(), model))
+    assert (len(found), set(found.target)) == (21, {"y"})
+
+
+def test_repairs_come_with_the_answer_and_names_stay_text():
+    data = table().drop(index=5).replace({"s0": '=cmd("x")', "s1": "a\\n}"})
+    body = data.to_csv(index=False).encode()
+    assert "masked 1 missing value" in json.loads(ask(body))["notes"][0]
+    assert set(rows(ask(body)).id) == {'=cmd("x")', "a\\n}", "s2"}
+    assert b"\"'=cmd(" in ask(body, format="csv")
+
+
+@pytest.mark.parametrize(
+    ("body", "query", "message"),
+    [
+        (CSV, {"target": ["nope"]}, '"nope"'),
+        (CSV, {"horizon": "soon"}, "not a step or duration"),
+        (CSV, {"quantiles": ["90"]}, "not between 0 and 1"),
+        (CSV, {"quantiles": ["0.1,,0.9"]}, "quantile"),
+        (CSV, {"format": "nc"}, "for grids"),
+        (b'{"y": [1, 2', {}, "not valid JSON"),
+        (npy(maps().to_numpy())[:200], {}, "cannot read"),
+        (npy(np.array([{}])), {}, "cannot read"),
+        (b"\x89HDF\r\n\x1a\n and then nothing", {}, "cannot read"),
+        (npy(np.ones((9, 2, 2))), {"above": 1}, "for series"),
+        (npy(np.ones((9, 2, 2))), {"model": "decoder"}, "does not forecast maps"),
+    ],
+    ids=range(11),
+)
+def test_bad_input_is_named(body, query, message):
+    with pytest.raises(ff.InputError, match=message):
+        ask(body, **query)
+
+
+@pytest.mark.parametrize(
+    ("body", "limit"),
+    [
+        (CSV, {"series": 2}),
+        (CSV, {"horizon": 23}),
+        (CSV, {"values": 719}),
+        (npy(np.ones((9, 2, 2))), {"values": 239}),
+        (npy(np.ones((9, 200, 200), np.uint8)), {"unpacked_mb": 1}),
+    ],
+    ids=range(5),
+)
+def test_each_limit_is_exact_and_named(body, limit):
+    ((name, value),) = limit.items()
+    with pytest.raises(ff.InputError, match=f"--limit {name}=") as refused:
+        ask(body, limits=limit)
+    assert refused.value.status == 413
+    assert ask(body, limits={name: value + 1})
+
+
+@pytest.mark.parametrize("model", ["last", fitted("series", "last")], ids=["name", "fitted"])
+def test_a_table_is_unpacked_only_up_to_the_limit(model):
+    with pytest.raises(ff.InputError, match="limit of 1 MB"):
+        ask(gzip.compress(CSV * 60), model, {"unpacked_mb": 1})
+
+
+def test_a_small_hdf5_file_that_declares_much_is_refused_unread():
+    body = hdf5(lambda file: file.create_dataset("maps", (200, 1000, 1000), "f4", chunks=True))
+    assert len(body) < 10_000
+    with pytest.raises(ff.InputError, match="--limit unpacked_mb="):
+        ask(body)
+
+
+def test_a_request_reaches_no_file_on_the_server(tmp_path):
+    frames = np.ones((9, 2, 2))
+    (tmp_path / "own.csv").write_bytes(CSV)
+    (tmp_path / "own.h5").write_bytes(hdf5(lambda file: file.create_dataset("a", data=frames)))
+    np.save(tmp_path / "layer.npy", frames[0])
+    frames.tofile(tmp_path / "raw")
+    for text in (f"{tmp_path}/own.csv", f"{tmp_path}/*.csv", json.dumps([f"{tmp_path}/own.csv"])):
+        with pytest.raises(ff.InputError):
+            ask(text.encode())
+    for option, name in (("static", "layer.npy"), ("future", "own.csv")):
+        with pytest.raises(ff.InputError, match="a request cannot set"):
+            ask(npy(frames), **{option: [f"{tmp_path}/{name}"]})
+
+    layout = h5py.VirtualLayout(frames.shape, "f8")
+    layout[:] = h5py.VirtualSource(tmp_path / "own.h5", "a", frames.shape)
+    for fill in (
+        lambda file: file.update(a=h5py.ExternalLink(tmp_path / "own.h5", "a")),
+        lambda file: file.create_dataset("a", frames.shape, "f8", external=tmp_path / "raw"),
+        lambda file: file.create_virtual_dataset("a", layout),
+    ):
+        with h5py.File(tmp_path / "sent.h5", "w") as file:
+            fill(file)
+        with pytest.raises(ff.InputError, match="refers to other files"):
+            ask((tmp_path / "sent.h5").read_bytes())
+
+
+def test_a_model_that_would_train_is_refused_at_the_start():
+    with pytest.raises(ff.InputError, match='"swin" must be fitted first'):
+        Desk.open("swin", Limits())
+
+
+def test_a_query_has_every_option_of_read():
+    assert ReadOptions.__dataclass_fields__.keys() <= Question.model_fields.keys()

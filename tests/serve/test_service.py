@@ -1,0 +1,208 @@
+"""The command itself, over HTTP on loopback."""
+
+import io
+import os
+import signal
+import sys
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import pytest
+import xarray as xr
+
+import foreframe as ff
+from benchmarks.running_service import running_service
+from tests.browser import MARKUP, check_layout, chromium_page
+from tests.samples import fitted, maps, table
+
+pytestmark = pytest.mark.xdist_group("service")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
+
+CSV = table().to_csv(index=False).encode()
+NETCDF = bytes(maps().to_netcdf(engine="h5netcdf"))
+TOKEN = "a-token-for-these-tests"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    with running_service("--workers", 1, "--limit", "body_mb=1", "--limit", "queue=2") as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """A model of maps, behind a token."""
+    fitted("grid", "mean").save(folder := tmp_path_factory.mktemp("served") / "model")
+    with running_service(folder, "--workers", 1, "--token", TOKEN) as service:
+        yield service
+
+
+def send(service, route="/forecast", body=CSV, **more):
+    method = "GET" if body is None else "POST"
+    more |= {"content": body, "timeout": 120, "trust_env": False}
+    return httpx.request(method, service.url + route, **more)
+
+
+def begun(service, length):
+    """A request whose body has yet to come."""
+    connection = HTTPConnection("127.0.0.1", service.port, timeout=60)
+    connection.request("POST", "/forecast", headers={"Content-Length": length})
+    return closing(connection)
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def worker_of(service):
+    commands = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in service.children()}
+    return next(pid for pid, command in commands.items() if b"spawn_main" in command)
+
+
+def has_ended(pid):
+    try:
+        return "zombie" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
+def test_with_no_folder_the_bundled_model_answers(bundled):
+    found = pd.DataFrame(send(bundled, "/forecast?horizon=5&quantiles=0.2,0.8").json()["forecast"])
+    expected = ff.forecast(table(), 5, quantiles=[0.2, 0.8]).to_pandas().astype({"time": str})
+    pd.testing.assert_frame_equal(found, expected)
+    assert send(bundled, "/health", None).json()["model"] == "decoder"
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "headers", "status", "message"),
+    [
+        ("/forecast?target=z", CSV, {}, 400, '"z"'),
+        ("/forecast?horizn=3", CSV, {}, 400, 'did you mean "horizon"'),
+        ("/forecast?model=last", CSV, {}, 400, 'unknown option "model"'),
+        ("/forecast?above=high", CSV, {}, 400, 'above is "high"'),
+        ("/forecast?horizon=1001", CSV, {}, 413, "limit of 1,000"),
+        ("/forecast", b"", {}, 400, "--data-binary"),
+        ("/forecast", CSV, {"Content-Type": "multipart/form-data; boundary=x"}, 415, "form"),
+        ("/forecast", CSV, {"Origin": "https://site.example"}, 403, "other websites"),
+        ("/forecast", CSV, {"Host": "site.example"}, 403, "localhost"),
+        ("/", None, {"Host": "localhost.site.example:80"}, 403, "localhost"),
+        ("/openapi.json", None, {"Host": "site.example"}, 403, "localhost"),
+    ],
+    ids=range(11),
+)
+def test_a_refusal_gives_its_cause(bundled, route, body, headers, status, message):
+    answer = send(bundled, route, body, headers=headers)
+    assert answer.status_code == status
+    assert message in answer.json()["detail"]
+
+
+def test_a_large_body_is_refused_before_it_has_come(bundled):
+    with begun(bundled, 2**20 + 1) as connection:
+        assert connection.getresponse().status == 413
+    of_no_stated_length = iter([b"1\n" * 2**18] * 3)
+    assert send(bundled, body=of_no_stated_length).status_code == 413
+
+
+def test_a_full_queue_refuses_and_empties_again(bundled):
+    with begun(bundled, 10), begun(bundled, 10):
+        eventually(lambda: send(bundled).status_code == 429)
+        assert send(bundled, "/health", None).status_code == 200
+    eventually(lambda: send(bundled).status_code == 200)
+
+
+def test_the_description_has_the_options_and_limits_and_no_page_from_elsewhere(bundled, guarded):
+    schema = send(bundled, "/openapi.json", None).json()
+    route = schema["paths"]["/forecast"]["post"]
+    assert {"horizon", "target"} <= {parameter["name"] for parameter in route["parameters"]}
+    assert "body_mb=1," in schema["info"]["description"]
+    assert send(bundled, "/docs", None).status_code == 404
+    assert send(guarded, "/openapi.json", None).json()["paths"]["/forecast"]["post"]["security"]
+
+
+def test_a_token_is_needed_for_all_work_but_not_for_health(guarded):
+    for route in ("/forecast", "/preview"):
+        for given in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": TOKEN}):
+            assert send(guarded, route, NETCDF, headers=given).status_code == 401
+    assert len(send(guarded, body=NETCDF, headers=BEARER).json()["forecast"]) == 4 * 6 * 5 * 2
+    assert send(guarded, "/health", None).status_code == 200
+
+
+def test_a_person_forecasts_a_table_on_the_page(bundled, tmp_path):
+    data = table().replace(dict(zip(("s0", "s1", "s2"), MARKUP, strict=True)))
+    data = data.rename(columns={"y": MARKUP[0]}).assign(heat=lambda rows: rows[MARKUP[0]] / 3)
+    data.to_csv(tmp_path / "beams.csv", index=False)
+    (tmp_path / "dates.csv").write_text("day,y\n03/04/2024,1\n05/06/2024,2\n07/08/2024,4\n")
+    with chromium_page() as page:
+        page.goto(bundled.url)
+        page.set_input_files("#file", tmp_path / "beams.csv")
+        page.select_option("[name=target]", MARKUP[0])
+        page.fill("[name=horizon]", "2d")
+        page.press("[name=horizon]", "Enter")
+        page.wait_for_selector("#status:has-text('48 steps ahead')")
+        captions = page.locator("figcaption b").all_inner_texts()
+        assert sorted(captions) == sorted(f"{name}: {MARKUP[0]}" for name in MARKUP)
+        check_layout(page)
+        with page.expect_download() as download:
+            page.click("#download")
+        assert download.value.suggested_filename == "beams-forecast.csv"
+        expected = ff.forecast(tmp_path / "beams.csv", 48, target=MARKUP[0]).to_pandas()
+        assert pd.read_csv(download.value.path()).forecast.tolist() == pytest.approx(
+            expected.forecast
+        )
+
+        page.set_input_files("#file", tmp_path / "dates.csv")
+        page.wait_for_selector("#problem:has-text('--time-format')")
+        assert page.is_disabled("#download")
+        page.fill("[name=time_format]", "%d/%m/%Y")
+        page.press("[name=time_format]", "Enter")
+        page.wait_for_selector("#result img")
+
+
+def test_a_person_drops_maps_on_a_page_that_asks_for_its_token(guarded):
+    drop = """bytes => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([new Uint8Array(bytes)], "city.nc"));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }"""
+    with chromium_page() as page:
+        page.goto(guarded.url)
+        page.evaluate(drop, list(bytes(maps(frames=14).to_netcdf(engine="scipy"))))
+        page.fill("#token", TOKEN)
+        page.press("#token", "Enter")
+        page.wait_for_selector("figcaption:has-text('lead 4')")
+        check_layout(page)
+        with page.expect_download() as download:
+            page.click("#download")
+        with xr.open_dataset(io.BytesIO(download.value.path().read_bytes())) as found:
+            xr.testing.assert_equal(found, fitted("grid", "mean").forecast(maps(14)).to_xarray())
+
+
+@linux_only
+def test_health_answers_while_a_worker_is_stuck_and_a_lost_worker_is_replaced(guarded):
+    os.kill(worker := worker_of(guarded), signal.SIGSTOP)
+    with closing(HTTPConnection("127.0.0.1", guarded.port, timeout=60)) as stuck:
+        stuck.request("POST", "/forecast", NETCDF, BEARER)
+        try:
+            assert [send(guarded, "/health", None).status_code for _ in range(3)] == [200] * 3
+        finally:
+            os.kill(worker, signal.SIGKILL)
+        assert stuck.getresponse().status == 503
+    assert send(guarded, body=NETCDF, headers=BEARER).status_code == 200
+
+
+@linux_only
+def test_a_slow_body_is_cut_off_and_no_worker_outlives_the_service():
+    with running_service("last", "--workers", 1, "--limit", "seconds=1") as service:
+        with begun(service, 10) as connection:
+            assert connection.getresponse().status == 408
+        worker = worker_of(service)
+        service.process.kill()
+        eventually(lambda: has_ended(worker))
