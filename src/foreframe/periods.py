@@ -43,38 +43,42 @@ def cycle_inputs(
     periods = choose_periods(values, lengths, implied)
     steps = np.concatenate([np.broadcast_to(np.arange(-context, 0), values.shape), leads - 1], 1)
     slots = np.empty((len(values), 3, steps.shape[1]), np.int64)
-    wall = timeline.wall_seconds
-    for view in (0, 1):
-        period, counted = periods[:, view, None], steps
-        if step < _DAY:  # the day and the week keep to the local clock; other cycles do not
-            local = np.rint((wall - wall[:, context - 1, None]) / step) - 1
-            counted = np.where(np.isin(period, implied), local, steps)
-        slots[:, 2 * view] = _slots(counted, period, lengths[:, None])
-    days = np.floor(wall / _DAY)
-    off = (days - 7 * np.floor(days / 7) >= 5) | timeline.holidays
-    main = periods[:, :1]
-    daily = (
-        (main == implied[0])
-        & (main % 1 == 0)
-        & (2 * main <= np.maximum(lengths[:, None], SHORTEST_CONTEXT))
-    )
-    if 60 <= step < _DAY:
-        slots[:, 1] = slots[:, 0] + (off & daily) * main.astype(int)
-    elif step <= LONGEST_CALENDAR_STEP:  # one slot for the working days, and one for the rest
-        slots[:, 1] = np.where(daily & (step >= _DAY), off, slots[:, 0])
-    else:
-        slots[:, 1] = slots[:, 0]
+    # The day and the week keep to the local clock when it changes; other cycles do not.
+    wall, local = timeline.wall_seconds, steps
+    if step < _DAY:
+        local = np.rint((wall - wall[:, context - 1, None]) / step) - 1
+    for view, period in zip((0, 2), periods.T[..., None], strict=True):
+        counted = np.where(np.isin(period, implied), local, steps)
+        slots[:, view] = _slots(counted, period, lengths[:, None])
+    slots[:, 1] = slots[:, 0]
     calendar = np.zeros((len(values), 1 + leads.shape[1], CALENDAR_FEATURES), np.float32)
+    if 60 <= step <= LONGEST_CALENDAR_STEP:
+        off, main = _is_off(wall, timeline.holidays), periods[:, :1]
+        room = np.maximum(lengths[:, None], SHORTEST_CONTEXT)
+        by_kind = (main == implied[0]) & (main % 1 == 0) & (2 * main <= room)
+        # Days off get slots of their own; at a step of a day, all working days share one.
+        slots[:, 1] = np.where(
+            by_kind, off if step >= _DAY else slots[:, 0] + off * main, slots[:, 0]
+        )
     if step <= LONGEST_CALENDAR_STEP:
-        ahead = np.s_[:, context - 1 :]
-        calendar[..., :4] = cyclic(wall[ahead][..., None] / [_DAY, _WEEK] % 1)
-        calendar[..., :2] *= step < _DAY
-        calendar[..., 4], calendar[..., 5] = off[ahead], timeline.holidays[ahead]
+        calendar[:] = _calendar(wall[:, context - 1 :], timeline.holidays[:, context - 1 :], step)
     return {"slots": slots, "periods": periods.astype(np.float32), "calendar": calendar}
 
 
+def _is_off(wall: np.ndarray, holidays: np.ndarray) -> np.ndarray:
+    days = np.floor(wall / _DAY)
+    return np.asarray((days - 7 * np.floor(days / 7) >= 5) | holidays)
+
+
+def _calendar(wall: np.ndarray, holidays: np.ndarray, step: float) -> np.ndarray:
+    """The time of day and of the week as sines and cosines; a day off; a holiday."""
+    angles = cyclic(wall[..., None] / [_DAY, _WEEK] % 1)
+    angles[..., :2] *= step < _DAY
+    return np.dstack([angles, _is_off(wall, holidays), holidays])
+
+
 def _slots(steps: np.ndarray, period: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """A slot for each step of a cycle; finer ones where a short cycle is no whole number of steps."""
+    """A slot for each step of a cycle; finer ones where a short cycle ends between two steps."""
     whole = np.rint(period)
     finer = np.where(whole == period, 1, np.clip(np.minimum(48, lengths / 8) // period, 1, 8))
     count = whole * finer
@@ -104,18 +108,18 @@ def choose_periods(
     turns = first / main
     of_calendar = (main > 1) & (np.abs(turns - np.rint(turns)) < 0.02 * turns)
     much_shorter = (4 * first <= main) & (at(first) < at(main) + 0.1)
-    replaces = (first > 1) & ~of_calendar & ((at(first) < at(main) - 0.2) | much_shorter)
+    # A tide nearly repeats after a day, but has slipped far after three.
+    slips = (6 * main <= lengths) & (at(first) < 0.8 * at(main)) & (at(3 * main) > at(first) + 0.5)
+    replaces = (first > 1) & ~of_calendar & ((at(first) < at(main) - 0.2) | much_shorter | slips)
     long = np.where(replaces, np.where(main > 1, main, 7 * first), long)
-    beaten = (best > 1) & (
-        at(best) < 0.7 * np.minimum(at(long), at(np.where(replaces, first, main))) - 0.02
-    )
+    rival = np.minimum(at(long), at(np.where(replaces, first, main)))
+    beaten = (best > 1) & (at(best) < 0.7 * rival - 0.02)
     beaten &= (np.abs(best - long) > 0.03 * long) & (np.abs(best - main) > 0.03 * main)
     for row in np.flatnonzero(replaces):
         main[row] = _refined(centred[row, -lengths[row] :], first[row])
     multiple = np.rint(best / main) * main
-    long = np.where(
-        beaten, np.where(np.abs(multiple - best) <= 1 + 0.005 * best, multiple, best), long
-    )
+    best = np.where(np.abs(multiple - best) <= 1 + 0.005 * best, multiple, best)
+    long = np.where(beaten, best, long)
     long = np.where((long > 1) & (long <= np.maximum(lengths, SHORTEST_CONTEXT - 1)), long, main)
     return np.stack([main, long], axis=1)
 
@@ -127,14 +131,12 @@ def _detrended(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
     spare = (count >= 8) + count // 200
     low, high = (np.take_along_axis(ranked, rank, 1) for rank in (spare, count - 1 - spare))
     low, high = np.where(low < np.inf, low, 0), np.where(high < np.inf, high, 0)
-    level = np.where(seen, np.clip(values, low, high) - low, 0) / np.where(
-        high > low, high - low, 1
-    )
+    span = np.where(high > low, high - low, 1)
+    level = np.where(seen, np.clip(values, low, high) - low, 0) / span
     steps = np.arange(values.shape[1]) * seen
     steps = (steps - steps.sum(axis=1, keepdims=True) / count) * seen
-    slope = (steps * level).sum(axis=1, keepdims=True) / (
-        (steps**2).sum(axis=1, keepdims=True) + 1e-9
-    )
+    leverage = (steps**2).sum(axis=1, keepdims=True) + 1e-9
+    slope = (steps * level).sum(axis=1, keepdims=True) / leverage
     return np.asarray((level - level.sum(axis=1, keepdims=True) / count - slope * steps) * seen)
 
 

@@ -6,10 +6,14 @@ from the other steps in its slot, so that its errors in the context are a guide 
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from foreframe.nn.analogs import like_cycles, like_moments
+from foreframe.nn.folds import Fold, at, smoothed, trends
 
 CANDIDATES = (
     "level",
@@ -23,9 +27,12 @@ CANDIDATES = (
     "median long cycle",
     "long shape",
     "both shapes",
+    "recent median long cycle",
+    "like cycles",
+    "like moments",
 )
 ECHOES = 3  # how many past cycles are shown at each lead's slot
-_ROUNDS = 3  # of reweighting, which takes a mean most of the way to a median
+SPREADS = 6
 
 
 @dataclass(frozen=True)
@@ -35,124 +42,123 @@ class Candidates:
     profiles: Tensor  # (batch, candidates, places)
     values: Tensor  # (batch, places)
     seen: Tensor  # (batch, places)
-    spreads: Tensor  # (batch, 3, leads) mean distance from each median cycle in the lead's slot
-    support: Tensor  # (batch, 3, leads) the weight of the readings behind each of those
+    spreads: (
+        Tensor  # (batch, SPREADS, leads) mean distance of the readings from medians and analogs
+    )
+    leans: Tensor  # (batch, 2, leads) the side on which the analogs stray further
+    support: Tensor  # (batch, 3, leads) the weight of the readings in each of the lead's slots
     familiar: Tensor  # (batch, leads) whether the last cycle was on the lead's kind of day
 
 
 def candidates(
-    values: Tensor, seen: Tensor, slots: Tensor, periods: Tensor, recent: int
+    values: Tensor, seen: Tensor, slots: Tensor, periods: Tensor, leads: Tensor, recent: int
 ) -> Candidates:
     """From (batch, context) values, (batch, 3, context + leads) slots and (batch, 2) periods.
 
     The slots are those of the main cycle, the main cycle by kind of day, and the long cycle.
     """
-    context, total = values.shape[1], slots.shape[2]
-    values, seen = (F.pad(each, (0, total - context))[:, None] for each in (values, seen))
-    steps = torch.arange(total, device=values.device)
-    periods = periods[..., None]
+    context, count = values.shape[1], leads.shape[1]
+    values, seen = (F.pad(each, (0, count))[:, None] for each in (values, seen))
+    periods, period = periods[..., None], periods[:, :1, None]
     before = _cycle_before(seen, slots[:, ::2], periods, context)
-    back = (periods[:, :1] * steps[:ECHOES, None]).round().long()
-    echoes = (before[:, :1, context:] + back).clamp_max(total - 1).flatten(1)
-    ends = (each.expand(len(values), -1) for each in (steps[:recent], steps[context:]))
-    places = torch.cat([next(ends), echoes, next(ends)], 1)[:, None]
-
+    places = _places(before[:, :1], period, context, recent)
     age = seen.cumsum(2) - seen
-    cycles = age / periods.clamp_min(4)
-    main, long = cycles.split(1, 1)
-    quick, steady, slow = (seen * _fading(main / memory) for memory in (4, 16, 48))
-    long_quick, long_slow = (seen * _fading(long / memory) for memory in (8, 20))
-    level = _median(values, seen * _fading(age / (16 * periods[:, :1]).clamp_min(256)))
-    trends = _trends(values, seen, periods, context)
-    fine, wide = _smoothed(values, seen, periods[:, :1] // periods.new_tensor([[128], [32]])).split(
-        1, 1
-    )
-    detrended, long_detrended = (values - trends).split(1, 1)
+    memory = _Memory.of(seen, age / periods.clamp_min(4))
+    level = _median(values, seen * _fading(age / (16 * period).clamp_min(256)))
+    fine, wide = smoothed(values, seen, period // period.new_tensor([[128], [32]])).split(1, 1)
+    means, has_mean = _mean_cycles(values, wide, seen, slots, periods, memory, places, context)
 
-    means = _Fold(slots[:, [0, 0, 1, 2]], torch.cat([quick, slow, quick, long_quick], 1), context)
-    sources = torch.cat([detrended, detrended, wide, long_detrended], 1)
-    means_at, means_known, everywhere = means.others(sources, places)
-    rest = values - everywhere[:, 1:2].gather(2, slots[:, :1])
-    rest = _smoothed(rest * seen, seen, periods[:, 1:] // 48) - trends[:, 1:]
-    second, second_known, _ = _Fold(slots[:, 2:], long_slow, context).others(rest, places)
+    weights = torch.cat([memory.steady, memory.steady, memory.long_slow, memory.long_quick], 1)
+    fold = Fold(slots[:, [0, 1, 2, 2]], weights, context)
+    robust, spreads = fold.reweighted(fine)
+    medians, has_median, _ = robust.others(fine, places)
 
-    medians = _Fold(slots, torch.cat([steady, steady, long_slow], 1), context)
-    robust, spreads = medians.reweighted(fine)
-    medians_at, medians_known, _ = robust.others(fine, places)
+    steps = torch.cat([places[..., :-count], -leads[:, None]], 2)
+    cycles = like_cycles(fine, seen, slots[:, 1:2], period, steps, places, recent, count)
+    moments = like_moments(values, seen, period, steps, count)
+    pointers = at(before, places)
+    last, has_last = at(values, pointers), at(seen, pointers) > 0
 
-    pointers = _at(before, places)
-    last, last_known = _at(values, pointers), _at(seen, pointers) > 0
-    shapes = level + means_at[:, :2] * means_known[:, :2]
-    lasting = shapes[:, 1:]
-    median = torch.where(medians_known[:, :1], medians_at[:, :1], level)
-    by_kind = torch.where(medians_known[:, 1:2], medians_at[:, 1:2], median)
+    # A candidate with nothing in a slot falls back on a plainer one.
+    shapes = level + means[:, :2] * has_mean[:, :2]
+    median = torch.where(has_median[:, :1], medians[:, :1], level)
+    by_kind = torch.where(has_median[:, 1:2], medians[:, 1:2], median)
+    long_medians = torch.where(has_median[:, 2:], medians[:, 2:], by_kind)
     profiles = [
         level.expand_as(median),
-        torch.where(last_known[:, :1], last[:, :1], median),
+        torch.where(has_last[:, :1], last[:, :1], median),
         shapes,
         median,
         by_kind,
-        torch.where(means_known[:, 2:3], means_at[:, 2:3], by_kind),
-        torch.where(last_known[:, 1:], last[:, 1:], by_kind),
-        torch.where(medians_known[:, 2:], medians_at[:, 2:], by_kind),
-        torch.where(means_known[:, 3:], level + means_at[:, 3:], lasting),
-        lasting + second * second_known,
+        torch.where(has_mean[:, 2:3], means[:, 2:3], by_kind),
+        torch.where(has_last[:, 1:], last[:, 1:], by_kind),
+        long_medians[:, :1],
+        torch.where(has_mean[:, 3:4], level + means[:, 3:4], shapes[:, 1:]),
+        shapes[:, 1:] + means[:, 4:] * has_mean[:, 4:],
+        long_medians[:, 1:],
+        *(torch.where(each.known, each.profile, by_kind) for each in (cycles, moments)),
     ]
-    ahead = slots[:, :, context:]
+    ahead, echo = fold.slots[:, :, context:], before[:, 0, context:]
     return Candidates(
         profiles=torch.cat(profiles, 1),
-        values=_at(values, places)[:, 0],
-        seen=_at(seen, places)[:, 0],
-        spreads=spreads.gather(2, ahead),
-        support=medians.totals.gather(2, ahead),
-        familiar=(slots[:, 1].gather(1, before[:, 0, context:]) == ahead[:, 1]).float(),
+        values=at(values, places)[:, 0],
+        seen=at(seen, places)[:, 0],
+        spreads=torch.cat([spreads.gather(2, ahead), cycles.spread, moments.spread], 1),
+        leans=torch.cat([cycles.lean, moments.lean], 1),
+        support=fold.totals.gather(2, ahead[:, :3]),
+        familiar=((slots[:, 1].gather(1, echo) == ahead[:, 1]) & (echo < context)).float(),
     )
 
 
-class _Fold:
-    """Weighted means of (batch, views, timeline) values over the steps that share a slot."""
+class _Memory(NamedTuple):
+    """(batch, 1, timeline) weights that forget over some main cycles, or some long ones."""
 
-    def __init__(self, slots: Tensor, weights: Tensor, context: int) -> None:
-        self.slots, self.weights, self.context = slots, weights, context
-        self.totals = self._sums(weights)
+    quick: Tensor
+    steady: Tensor
+    slow: Tensor
+    long_quick: Tensor
+    long_slow: Tensor
 
-    def _sums(self, values: Tensor) -> Tensor:
-        return values.new_zeros(*values.shape[:2], self.context).scatter_add_(2, self.slots, values)
-
-    def means(self, values: Tensor) -> Tensor:
-        """(batch, views, slots)."""
-        return self._sums(values * self.weights) / (self.totals + 1e-12)
-
-    def others(self, values: Tensor, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """At each place, the mean without its own value and whether there is one; and `means`."""
-        means, slots = self.means(values), _at(self.slots, places)
-        mean, total, own = (
-            means.gather(2, slots),
-            self.totals.gather(2, slots),
-            _at(self.weights, places),
-        )
-        known = total - own > 1e-3 * total
-        return (
-            mean + (mean - _at(values, places)) * own / torch.where(known, total - own, 1),
-            known,
-            means,
-        )
-
-    def reweighted(self, values: Tensor) -> tuple["_Fold", Tensor]:
-        """A fold whose means are nearly medians, and each slot's mean distance from its median."""
-        fold = self
-        share = self.weights / (self.weights.sum(2, keepdim=True) + 1e-12)
-        for _ in range(_ROUNDS):
-            distances = (values - fold.means(values).gather(2, self.slots)).abs()
-            floor = 0.1 * (distances * share).sum(2, keepdim=True) + 1e-4
-            fold = _Fold(self.slots, self.weights / (distances + floor), self.context)
-        return fold, self.means(distances)
+    @classmethod
+    def of(cls, seen: Tensor, cycles_ago: Tensor) -> "_Memory":
+        spans = ((0, 4), (0, 16), (0, 48), (1, 7), (1, 24))
+        return cls(*(seen * _fading(cycles_ago[:, view, None] / span) for view, span in spans))
 
 
-def _at(values: Tensor, places: Tensor) -> Tensor:
-    """Gather along the timeline, where either side may have one view for all."""
-    views = max(values.shape[1], places.shape[1])
-    return values.expand(-1, views, -1).gather(2, places.expand(-1, views, -1))
+def _places(before: Tensor, period: Tensor, context: int, recent: int) -> Tensor:
+    """(batch, 1, places) along the timeline: the recent steps, each lead's echoes, the leads."""
+    batch, _, total = before.shape
+    steps = torch.arange(total, device=before.device)
+    back = (period * steps[:ECHOES, None]).round().long()
+    echoes = (before[..., context:] + back).clamp_max(total - 1).flatten(1)
+    steps = steps.expand(batch, -1)
+    return torch.cat([steps[:, :recent], echoes, steps[:, context:]], 1)[:, None]
+
+
+def _mean_cycles(
+    values: Tensor,
+    wide: Tensor,
+    seen: Tensor,
+    slots: Tensor,
+    periods: Tensor,
+    memory: _Memory,
+    places: Tensor,
+    context: int,
+) -> tuple[Tensor, Tensor]:
+    """Five (batch, 5, places) mean cycles, and where each is known.
+
+    They are the recent and the lasting shape about the trend, the smoothed cycle by kind of day,
+    the long shape, and the smoothed long shape of what the lasting one leaves.
+    """
+    levels = trends(values, seen, periods, context)
+    detrended, long_detrended = (values - levels).split(1, 1)
+    weights = torch.cat([memory.quick, memory.slow, memory.quick, memory.long_quick], 1)
+    sources = torch.cat([detrended, detrended, wide, long_detrended], 1)
+    means, known, by_slot = Fold(slots[:, [0, 0, 1, 2]], weights, context).others(sources, places)
+    rest = values - by_slot[:, 1:2].gather(2, slots[:, :1])
+    rest = smoothed(rest * seen, seen, periods[:, 1:] // 48) - levels[:, 1:]
+    second, second_known, _ = Fold(slots[:, 2:], memory.long_slow, context).others(rest, places)
+    return torch.cat([means, second], 1), torch.cat([known, second_known], 1)
 
 
 def _fading(age: Tensor) -> Tensor:
@@ -178,34 +184,3 @@ def _cycle_before(seen: Tensor, slots: Tensor, periods: Tensor, context: int) ->
     newest = newest.scatter_reduce(2, slots[..., :context], readings, "amin")
     earlier = (steps + periods.round().long()).clamp_max(nowhere)
     return torch.cat([earlier, newest.gather(2, slots[..., context:])], 2)
-
-
-def _window_means(values: Tensor, seen: Tensor, starts: Tensor, stops: Tensor) -> Tensor:
-    sums, counts = (F.pad(each.cumsum(2), (1, 0)) for each in (values, seen))
-    return (_at(sums, stops) - _at(sums, starts)) / (
-        _at(counts, stops) - _at(counts, starts)
-    ).clamp_min(1)
-
-
-def _smoothed(values: Tensor, seen: Tensor, radii: Tensor) -> Tensor:
-    """Centred moving means, one for each of (batch, views, 1) radii."""
-    steps, radii = torch.arange(values.shape[2], device=values.device), radii.long()
-    stops = (steps + (radii + 1)).clamp_max(values.shape[2])
-    return _window_means(values, seen, (steps - radii).clamp_min(0), stops)
-
-
-def _trends(values: Tensor, seen: Tensor, periods: Tensor, context: int) -> Tensor:
-    """Centred means over one whole cycle, continued as straight lines at both ends."""
-    steps = torch.arange(values.shape[2], device=values.device)
-    width = periods.round().long().clamp_max(context)
-    oldest = (seen * steps).amax(2, keepdim=True).long()
-    latest_start = (oldest + 1 - width).clamp_min(0)
-    wanted = steps - width // 2
-    starts = torch.minimum(wanted.clamp_min(0), latest_start)
-    means = _window_means(values, seen, starts, starts + width)
-    span = torch.minimum(width, latest_start)
-    ends = torch.cat([torch.zeros_like(span), span, latest_start - span, latest_start], 2)
-    levels = means.gather(2, ends + width // 2)
-    slopes = (levels[..., 1::2] - levels[..., ::2]) / span.clamp_min(1)
-    beyond = (wanted - starts).float()
-    return means + beyond.clamp_max(0) * slopes[..., :1] + beyond.clamp_min(0) * slopes[..., 1:]

@@ -16,7 +16,7 @@ PATCH = 8
 POOLS = (12, 4, 1)  # steps behind each point of a patch, from the coarse patches to the fine ones
 POINTS = 32  # at each of those resolutions
 RECENT = POINTS * POOLS[0]
-REACH = 1024  # the furthest lead that is forecast directly
+REACH = 2048  # the furthest lead that the network has learned
 FLOOR = 1e-4  # the smallest error that counts, in standard units
 
 _SHOWN = (0, 3, 5, 8)  # the candidates whose residuals the patches carry
@@ -25,12 +25,12 @@ _MEMORIES = (1.5, 4.0, 12.0, 48.0, 400.0)  # steps
 
 TOKENS = len(POOLS) * POINTS // PATCH
 PATCH_FEATURES = PATCH * (len(_SHOWN) + 2)
-ERRORS = len(_LAGS) + 8
+ERRORS = len(_LAGS) + 9
 LEVELS = len(_MEMORIES) + 2
 SLOPES = len(_MEMORIES)
-ANCHORS = LEVELS + SLOPES + 4
+ANCHORS = LEVELS + SLOPES + 6
 FACTS = 10
-LEAD_FACTS = 19
+LEAD_FACTS = 16
 
 
 class Evidence(NamedTuple):
@@ -38,10 +38,13 @@ class Evidence(NamedTuple):
 
     patches: Tensor  # (batch, TOKENS, PATCH_FEATURES)
     facts: Tensor  # (batch, FACTS) about the series as a whole
+    extremes: Tensor  # (batch, 2) the usual range
     errors: Tensor  # (batch, candidates, ERRORS) logarithms
     anchors: Tensor  # (batch, candidates, ANCHORS) see `_anchors`
     profiles: Tensor  # (batch, leads, candidates)
     echoes: Tensor  # (batch, leads, candidates, ECHOES) residuals in the lead's slot
+    spreads: Tensor  # (batch, leads, SPREADS) logarithms
+    leans: Tensor  # (batch, leads, 2)
     lead_facts: Tensor  # (batch, leads, LEAD_FACTS)
     spans: Tensor  # (batch, leads, SLOPES + 1) damped steps ahead for each slope; cycles ahead
 
@@ -50,7 +53,7 @@ def gather_evidence(scaled: Scaled, slots: Tensor, periods: Tensor, leads: Tenso
     """See `Decoder.forward` for the arguments."""
     context, count = scaled.values.shape[1], leads.shape[1]
     slots = torch.cat([slots[..., :context].flip(2), slots[..., context:]], 2)
-    found = candidates(scaled.values, scaled.seen, slots, periods, RECENT)
+    found = candidates(scaled.values, scaled.seen, slots, periods, leads, RECENT)
     residuals = (found.values[:, None] - found.profiles) * found.seen[:, None]
     recent, seen = residuals[..., :RECENT].contiguous(), found.seen[:, :RECENT]
     age = seen.cumsum(1) - seen
@@ -69,10 +72,13 @@ def gather_evidence(scaled: Scaled, slots: Tensor, periods: Tensor, leads: Tenso
     return Evidence(
         patches=_patches(recent[:, _SHOWN], seen),
         facts=_facts(scaled, periods, readings, stale),
+        extremes=scaled.extremes,
         errors=_errors(recent, seen, weights, anchors),
         anchors=anchors,
         profiles=found.profiles[..., -count:].mT,
         echoes=echoes.permute(0, 3, 1, 2),
+        spreads=(found.spreads + FLOOR).log().mT,
+        leans=found.leans.mT,
         lead_facts=_lead_facts(found, ahead, cycles, periods, readings),
         spans=torch.cat(spans, 2),
     )
@@ -97,7 +103,7 @@ def _anchors(residuals: Tensor, profiles: Tensor, weights: Tensor) -> Tensor:
     """Where the series stands against each candidate.
 
     In order: mean residuals under each of the weights; their slopes; the candidate's last value and
-    its recent mean; and by what share the cycle has outgrown the candidate, lately and for longer.
+    three of its means; and by what share the cycle has outgrown it, lately and for longer.
     """
     steps = -torch.arange(RECENT, device=weights.device)
     fading = weights[:, 1:-1]
@@ -105,15 +111,13 @@ def _anchors(residuals: Tensor, profiles: Tensor, weights: Tensor) -> Tensor:
     tilts = fading * offsets
     tilts = tilts / ((tilts * offsets).sum(2, keepdim=True) + 0.05)
     linear = residuals @ torch.cat([weights, tilts], 1).mT
-    chosen = weights[:, [0, -1, -3]].mT
-    now, mean, longer_mean = (profiles @ chosen).split(1, 2)
+    means = profiles @ weights[:, [0, 2, -1, -3]].mT
+    chosen, mean = weights[:, [-1, -3]].mT, means[..., 2:3]
     swings = profiles - mean
-    shift = torch.cat([mean, longer_mean], 2) - mean
-    together = (swings * residuals) @ chosen[..., 1:] - shift * linear[
-        ..., [LEVELS - 1, LEVELS - 3]
-    ]
-    power = (swings * swings + 0.3 * residuals * residuals) @ chosen[..., 1:]
-    return torch.cat([linear, now, mean, together / (power + 1e-3)], 2)
+    shift = means[..., 2:] - mean
+    together = (swings * residuals) @ chosen - shift * linear[..., [LEVELS - 1, LEVELS - 3]]
+    power = (swings * swings + 0.3 * residuals * residuals) @ chosen
+    return torch.cat([linear, means, together / (power + 1e-3)], 2)
 
 
 def _errors(residuals: Tensor, seen: Tensor, weights: Tensor, anchors: Tensor) -> Tensor:
@@ -131,7 +135,8 @@ def _errors(residuals: Tensor, seen: Tensor, weights: Tensor, anchors: Tensor) -
             bends = changes[..., :-lag] - changes[..., lag:]
             triples = (pairs[:, :-lag] * pairs[:, lag:])[..., None] * memories[:, : -2 * lag, 2:]
             errors.append(_mean_size(bends, triples, levelled))
-    return (torch.cat(errors, 2) + FLOOR).log()
+    usual = (residuals.abs().sqrt() @ memories[..., 2:]) ** 2  # hardly moved by one odd day
+    return (torch.cat([*errors, usual], 2) + FLOOR).log()
 
 
 def _mean_size(values: Tensor, weights: Tensor, otherwise: Tensor) -> Tensor:
@@ -172,10 +177,10 @@ def _lead_facts(
     """The lead against the cycles and the history, then what is known of its slots."""
     turns = ahead[:, None] / periods[..., None]
     angles = 2 * torch.pi * turns[:, :1].frac()
+    ahead = ahead.clamp_max(REACH)
     logged = ahead.log()[:, None]
     count = ahead.shape[1]
     rows = [
-        (found.spreads + FLOOR).log(),
         logged / 2 - 1,
         (logged - logged.new_tensor([[1.0], [2.5], [4.0]])).tanh(),
         turns.log().clamp(-4, 4) / 2,

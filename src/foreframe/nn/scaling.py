@@ -7,6 +7,8 @@ from torch import Tensor
 
 _MOST_WILD = 4  # on each side of the usual range
 _FENCE = 1.5  # how many usual ranges away a wild reading lies
+_LONGEST_FAULT = 64  # steps
+_FAULT_FENCE = 20.0
 _FEWEST = 8  # readings that it takes to call one of them wild, or all of them constant
 _MEMORY = 256.0  # steps
 
@@ -28,7 +30,9 @@ def scale(values: Tensor) -> Scaled:
     values = values.flip(1)
     seen = values.abs() < torch.inf
     count = seen.sum(1, keepdim=True)
-    low, high = _usual_range(values, seen, count)
+    seen = seen & ~_faults(values, seen, *_range(values, seen, count // 12, _LONGEST_FAULT))
+    count = seen.sum(1, keepdim=True)
+    low, high = _range(values, seen, (count >= _FEWEST) + count // 100, _MOST_WILD)
     seen = seen & ~_wild(values, low, high)
     weights = seen * (1 + seen.cumsum(1).to(values.dtype) / _MEMORY) ** -2
     weights = weights / weights.sum(1, keepdim=True).clamp_min(1e-9)
@@ -49,13 +53,22 @@ def scale(values: Tensor) -> Scaled:
     )
 
 
-def _usual_range(values: Tensor, seen: Tensor, count: Tensor) -> tuple[Tensor, Tensor]:
-    """The lowest and highest readings, once the few most extreme are set aside."""
+def _range(values: Tensor, seen: Tensor, spare: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """The lowest and highest readings, once `spare` (up to `most`) are set aside at each end."""
     both = torch.where(seen[:, None], torch.stack([-values, values], 1), -torch.inf)
-    rank = torch.where(count < _FEWEST, 0, (1 + count // 100).clamp_max(_MOST_WILD))
-    ends = both.topk(_MOST_WILD + 1).values.gather(2, rank[:, None].expand(-1, 2, 1))[..., 0]
-    ends = torch.where(count > 0, ends, 0)
+    rank = spare.clamp_max(most)[:, None].expand(-1, 2, 1)
+    ends = both.topk(most + 1).values.gather(2, rank)[..., 0]
+    ends = torch.where(ends > -torch.inf, ends, 0)
     return -ends[:, :1], ends[:, 1:]
+
+
+def _faults(values: Tensor, seen: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """One or two spells of absurd readings that are over. More would be how the series behaves."""
+    reach = _FAULT_FENCE * (high - low)
+    far = (values < low - reach) | (values > high + reach)
+    spells = (far[:, 1:] & ~far[:, :-1]).sum(1, keepdim=True)
+    lasting = (far & (seen.cumsum(1) == 1)).any(1, keepdim=True)
+    return far & (spells <= 2) & ~lasting & (reach > 0)
 
 
 def _wild(values: Tensor, low: Tensor, high: Tensor) -> Tensor:

@@ -6,35 +6,39 @@ import numpy as np
 
 from foreframe.nn.evidence import REACH
 from foreframe.periods import Timeline, calendar_periods, cycle_inputs
-from foreframe.pretraining import kinds
+from foreframe.pretraining import general, machines, nature, people
 from foreframe.pretraining.parts import DAY, Canvas
 
-LEADS = 24  # scored in each window
+LEADS = 28  # scored in each window
 WINDOWS = 4  # cut from each series
 
 _HOUR, _YEAR = 3600.0, 365.25 * DAY
 # For each length of context: how often each step, in seconds, is drawn.
 STEPS: dict[int, dict[float, float]] = {
-    384: {_YEAR: 2, _YEAR / 4: 2.5, _YEAR / 12: 9, 7 * DAY: 3, DAY: 2.5, _HOUR: 4, 900: 0.5, math.nan: 1.5},
-    1024: {7 * DAY: 0.5, 1.4 * DAY: 0.5, DAY: 2, 6 * _HOUR: 0.4, 3 * _HOUR: 0.4, _HOUR: 10, 1800: 1, 900: 1, 300: 1, 10: 0.5, math.nan: 1.5},
+    384: {_YEAR: 2, _YEAR / 4: 2.5, _YEAR / 12: 9, 7 * DAY: 3, DAY: 2.5, _HOUR: 4, 900: 0.5,
+          math.nan: 1.5},
+    1024: {7 * DAY: 0.5, 1.4 * DAY: 0.5, DAY: 2, 6 * _HOUR: 0.4, 3 * _HOUR: 0.4,
+           _HOUR: 10, 1800: 1, 900: 1, 300: 1, 10: 0.5, math.nan: 1.5},
     2048: {DAY: 2, _HOUR: 5, 1800: 1, 900: 1.5, 600: 1.5, 300: 5, 60: 0.5, 1: 0.5, math.nan: 0.7},
-    4096: {DAY: 1, _HOUR: 4, 1800: 1.5, 900: 2, 600: 1, 300: 3, 60: 1.5, 10: 0.5},
+    4096: {DAY: 2, _HOUR: 4, 1800: 1.5, 900: 2, 600: 1, 300: 3, 60: 1.5, 10: 0.5},
 }  # fmt: skip
+_SHORT_HISTORIES = {_YEAR: (10, 60), _YEAR / 4: (16, 120), _YEAR / 12: (36, 260)}
 # How often each kind is drawn, at steps of: under half an hour, hours, days or weeks, longer.
 KINDS = {
-    kinds.composite: (20, 22, 20, 10),
-    kinds.activity: (18, 30, 22, 6),
-    kinds.weather: (13, 16, 3, 2),
-    kinds.congestion: (24, 4, 0, 0),
-    kinds.clockwork: (3, 10, 3, 2),
-    kinds.economy: (2, 2, 22, 70),
-    kinds.switching: (6, 4, 3, 1),
-    kinds.floods: (3, 3, 4, 0),
-    kinds.outbreaks: (1, 1, 7, 2),
-    kinds.intermittent: (2, 3, 6, 3),
-    kinds.meter: (2, 2, 2, 1),
-    kinds.waves: (3, 2, 2, 1),
-    kinds.walk: (3, 2, 6, 3),
+    general.composite: (20, 22, 20, 10),
+    people.activity: (18, 30, 22, 6),
+    nature.weather: (17, 16, 1, 1),
+    nature.climate: (0, 0, 12, 3),
+    people.congestion: (22, 3, 0, 0),
+    general.clockwork: (3, 10, 3, 2),
+    people.economy: (2, 2, 22, 70),
+    machines.switching: (6, 4, 3, 1),
+    nature.floods: (5, 4, 4, 0),
+    nature.outbreaks: (1, 1, 7, 2),
+    general.intermittent: (2, 3, 6, 3),
+    machines.meter: (2, 2, 2, 1),
+    general.waves: (3, 2, 2, 1),
+    general.walk: (3, 2, 6, 3),
 }
 
 
@@ -62,7 +66,7 @@ def draw_series(canvas: Canvas) -> np.ndarray:
     kind = list(KINDS)[canvas.rng.choice(len(odds), p=odds / odds.sum())]
     values = kind(canvas)
     values = (values - values.mean()) / (values.std() + 1e-12)
-    return values if kind is kinds.meter else _spoiled(canvas, values)
+    return values if kind is machines.meter else _spoiled(canvas, values)
 
 
 def _spoiled(c: Canvas, values: np.ndarray) -> np.ndarray:
@@ -92,18 +96,19 @@ def _lengths(rng: np.random.Generator, context: int, step: float) -> np.ndarray:
     """The length of each window's history."""
     if context > min(STEPS):
         return np.minimum(context * rng.uniform(0.4, 1.15, WINDOWS), context).astype(int)
-    low, high = (
-        (10, 60)
-        if step > 300 * DAY
-        else (16, 120)
-        if step > 80 * DAY
-        else (36, 260)
-        if step > 8 * DAY
-        else (40, 500)
-    )
+    low, high = _SHORT_HISTORIES.get(step, (40, 500))
     lengths = low * (high / low) ** rng.random(WINDOWS)
     lengths = np.where(rng.random(WINDOWS) < 0.08, rng.uniform(2, low, WINDOWS), lengths)
     return np.minimum(lengths, context).astype(int)
+
+
+def _surprise(rng: np.random.Generator, windows: np.ndarray, context: int) -> None:
+    """Now and then put a stray reading or a lasting step just before the origin."""
+    for row in np.flatnonzero(rng.random(len(windows)) < 0.04):
+        place = context - int(60 ** rng.random())
+        local = np.nan_to_num(np.abs(np.diff(windows[row, context - 30 : context]))).mean()
+        size = local * rng.choice([-1, 1]) * 4 * 8 ** rng.random()
+        windows[row, place : place + 1 if rng.random() < 0.6 else None] += size
 
 
 def _windows(rng: np.random.Generator, context: int) -> dict[str, np.ndarray]:
@@ -112,22 +117,20 @@ def _windows(rng: np.random.Generator, context: int) -> dict[str, np.ndarray]:
     lengths = _lengths(rng, context, step)
     usual = 10 if step > 80 * DAY else 24 if step > 2 * DAY else 56
     horizon = int(
-        min(usual * rng.lognormal(0, 0.6) * (12 if rng.random() < 0.08 else 1) + 2, REACH)
+        min(usual * rng.lognormal(0, 0.6) * rng.choice([1, 6, 24], p=[0.9, 0.07, 0.03]) + 2, REACH)
     )
     room = int(lengths.max())
     canvas = draw_canvas(rng, step, room + max(room // 2, 100) + horizon)
     series = draw_series(canvas)
-    origins = (
-        rng.integers(lengths, canvas.size - horizon + 1)
-        if context == min(STEPS)
-        else rng.integers(room, canvas.size - horizon + 1, WINDOWS)
-    )
+    earliest = lengths if context == min(STEPS) else room
+    origins = rng.integers(earliest, canvas.size - horizon + 1, WINDOWS)
     # Near leads are drawn more often: they change fastest, and every horizon has them.
     shares = (np.arange(LEADS) + rng.random((WINDOWS, LEADS))) / LEADS
     leads = 1 + (shares**1.6 * horizon).astype(int)
     back = np.broadcast_to(np.arange(-context, 0), (WINDOWS, context))
     positions = origins[:, None] + np.concatenate([back, leads - 1], axis=1)
     taken = series.take(positions, mode="clip").astype(np.float32)
+    _surprise(rng, taken, context)
     values = np.where(back >= -lengths[:, None], taken[:, :context], np.nan)
     holidays = canvas.holidays.take(positions, mode="clip") & (step > 0 and rng.random() < 0.4)
     wall = canvas.start + positions * (step if step > 0 else 1.0)

@@ -11,6 +11,7 @@ from foreframe.quantiles import KNOTS
 from foreframe.training.recipe import Batch
 
 _SOFTENING = 8.0
+_HASTE = 6.0
 
 
 def examples(problems: dict[str, np.ndarray]) -> Batch:
@@ -59,11 +60,19 @@ def _difficulty(evidence: Evidence, leads: Tensor) -> Tensor:
 
 def optimizers(network: nn.Module, rate: float, decay: float) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, and AdamW for the rest."""
-    hidden, rest = [], []
+    hidden, extras, rest = [], [], []
     for name, parameter in network.named_parameters():
-        at_an_end = name.startswith(("positions", "head.choice", "head.output", "head.extras"))
-        (hidden if parameter.ndim == 2 and not at_an_end else rest).append(parameter)
+        if name.startswith("head.extras"):
+            extras.append(parameter)
+        elif parameter.ndim == 2 and not name.startswith(
+            ("positions", "head.choice", "head.output")
+        ):
+            hidden.append(parameter)
+        else:
+            rest.append(parameter)
+    # The layer for covariates starts at zero, and has further to go.
+    groups = [{"params": rest}, *[{"params": extras, "lr": _HASTE * rate}] * bool(extras)]
     return [
         torch.optim.Muon(hidden, lr=rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, lr=rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),
+        torch.optim.AdamW(groups, lr=rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),
     ]

@@ -14,7 +14,8 @@ from foreframe.forecaster import Forecaster, Job, Prediction, State
 from foreframe.nn.decoder import Decoder, build
 from foreframe.quantiles import KNOTS, MEDIAN, interpolate
 from foreframe.series.data import Cases, Series
-from foreframe.series.decoder.inputs import Inputs, context_for
+from foreframe.series.decoder.inputs import Inputs
+from foreframe.series.decoder.rows import Rows
 from foreframe.training.weights import weights_of, with_weights
 
 _BATCH_STEPS = 150_000  # of context, or their like in leads; about what the processor's cache holds
@@ -58,24 +59,21 @@ class DecoderForecaster(Forecaster[Series, Cases]):
     def predict(
         self, data: Series, origins: Cases, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
-        targets = len(data.targets)
-        knots = np.empty((len(origins), len(leads), targets, len(KNOTS)))
-        contexts = context_for(origins.origins)
+        rows = Rows.numbered(data, origins)
+        knots = np.empty((len(rows), len(leads), len(KNOTS)))
         for first in range(0, len(leads), _LEADS_AT_ONCE):
-            some = np.array(leads[first : first + _LEADS_AT_ONCE])
-            for context in np.unique(contexts):
-                places = np.flatnonzero(contexts == context)
-                size = _BATCH_STEPS // (targets * (context + _LEAD_COST * len(some)))
-                for part, cases in origins[places].batches(size):
-                    rows = self._knots(data, cases, np.tile(some, (len(cases), 1)))
-                    rows = rows.reshape(len(cases), targets, len(some), -1).swapaxes(1, 2)
-                    knots[places[part], first : first + len(some)] = rows
+            part = slice(first, first + _LEADS_AT_ONCE)
+            for places in rows.batches(_BATCH_STEPS, _LEAD_COST * len(leads[part])):
+                knots[places, part] = self._knots(
+                    data, rows[places], np.tile(leads[part], (len(places), 1))
+                )
+        knots = knots.reshape(len(origins), len(data.targets), *knots.shape[1:]).swapaxes(1, 2)
         return Prediction(
             knots[..., MEDIAN], knots if levels == KNOTS else interpolate(knots, KNOTS, levels)
         )
 
-    def _knots(self, data: Series, cases: Cases, leads: np.ndarray) -> np.ndarray:
-        arrays, effects = self.inputs.of(data, cases, leads)
+    def _knots(self, data: Series, rows: Rows, leads: np.ndarray) -> np.ndarray:
+        arrays, effects = self.inputs.of(data, rows, leads)
         device = self.network.positions.device
         tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         with torch.inference_mode(), torch.autocast(device.type, enabled=False):
