@@ -60,10 +60,11 @@ def peak_megabytes(job: Callable[[], object]) -> float:
 
 
 def beside_pandas(label: str, frame: pd.DataFrame, path: Path, form: str | None = None) -> None:
+    """The two take turns, so that a busy moment or a cold cache costs both alike."""
     write_table(frame, path)
-    repeats = 1 if form else 3
-    ours = seconds(lambda: ff.read(path), repeats)
-    theirs = seconds(lambda: pd.read_csv(path, parse_dates=["ds"], date_format=form), repeats)
+    jobs = (lambda: ff.read(path), lambda: pd.read_csv(path, parse_dates=["ds"], date_format=form))
+    rounds = [[seconds(job) for job in jobs] for _ in range(1 if form else 5)]
+    ours, theirs = np.median(rounds, axis=0)
     print(f"{label}: {ours:.2f} s; pandas.read_csv {theirs:.2f} s ({theirs / ours:.1f}x)")
 
 
