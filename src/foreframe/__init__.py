@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from foreframe import nn, traffic4cast
     from foreframe.api import fit, forecast
     from foreframe.backtesting import Backtest, backtest
+    from foreframe.exporting import export, export_inputs
     from foreframe.grids.data import Grid
     from foreframe.grids.forecast import GridForecast
     from foreframe.grids.rasterizing import rasterize
@@ -27,6 +28,8 @@ __all__ = [
     "Series",
     "SeriesForecast",
     "backtest",
+    "export",
+    "export_inputs",
     "fit",
     "forecast",
     "load",
@@ -46,6 +49,8 @@ _HOMES = {
     "Series": "series.data",
     "SeriesForecast": "series.forecast",
     "backtest": "backtesting",
+    "export": "exporting",
+    "export_inputs": "exporting",
     "fit": "api",
     "forecast": "api",
     "load": "model",

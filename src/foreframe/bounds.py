@@ -9,7 +9,7 @@ from foreframe.errors import InputError
 
 Bounds = Sequence[float | None] | None
 
-_OFTEN = 0.02  # share of exact zeros that marks an amount
+OFTEN = 0.02  # share of exact zeros that marks an amount
 
 
 def limits_of(bounds: Bounds) -> tuple[float, float] | None:
@@ -33,5 +33,5 @@ def natural_floor(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray
     """Zero for counts and amounts (never negative; whole or often zero), else minus infinity."""
     negative = (values < 0).any(axis)
     whole = ~(values > np.floor(values)).any(axis)
-    often_zero = (values == 0).sum(axis) >= _OFTEN * (~np.isnan(values)).sum(axis)
+    often_zero = (values == 0).sum(axis) >= OFTEN * (~np.isnan(values)).sum(axis)
     return np.where(~negative & (whole | often_zero), 0.0, -np.inf)

@@ -25,6 +25,7 @@ class Schema:
     options: dict[str, Any]  # of `read`
     opening: str = ""  # a digest of the first readings: the remembered start time is theirs alone
     seen_until: str | None = None  # the newest time that the model learned from
+    cells: list[int] | None = None  # a grid's rows and columns; maps of other sizes do too
 
     @classmethod
     def of(cls, data: Series | Grid, roles: frozenset[str], learned: bool) -> "Schema":
@@ -35,7 +36,9 @@ class Schema:
             options.pop(role, None)
         seen = str(_last_time(data)) if learned and data.clock.freq else None
         opening = _opening(data) if "start_time" in options else ""
-        return cls(data.kind, data.clock.freq, [*data.targets], covariates, options, opening, seen)
+        cells = [*data.shape[1:3]] if isinstance(data, Grid) else None
+        targets = [*data.targets]
+        return cls(data.kind, data.clock.freq, targets, covariates, options, opening, seen, cells)
 
     def read(
         self, source: object, given: ReadOptions, max_bytes: int | None = None

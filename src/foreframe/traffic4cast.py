@@ -31,7 +31,7 @@ def import_checkpoint(path: PathLike, *, merge: str | None = None) -> Model:
 
     forecaster, notes = read_checkpoint(Path(path).expanduser(), merge)
     forecaster.network.to(best_device())
-    schema = Schema("grid", FREQ, list(forecaster.outputs), covariates={}, options={})
+    schema = Schema("grid", FREQ, list(forecaster.outputs), {}, {}, cells=[495, 436])
     return Model(NAME, forecaster, schema, forecaster.examples.leads, notes)
 
 

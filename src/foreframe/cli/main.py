@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from foreframe import __version__
-from foreframe.cli import demo, inspection, rasterize, serve, traffic4cast, verbs
+from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs
 from foreframe.errors import InputError
 
 # Plain help keeps start-up short; each command imports what it needs when it runs.
@@ -24,6 +24,7 @@ app.command()(verbs.forecast)
 app.command()(verbs.fit)
 app.command()(verbs.backtest)
 app.command()(rasterize.rasterize)
+app.command()(export.export)
 app.command()(serve.serve)
 app.add_typer(traffic4cast.app, name="traffic4cast")
 

@@ -18,9 +18,10 @@ Work = Literal["forecast", "preview"]
 
 
 def prepare(threads: int) -> None:
-    """Share the cores out, leave Ctrl-C to the server, and end when it ends, however it does."""
+    """Share the cores out, leave signals to the server, and end when it ends, however it does."""
     os.environ.setdefault("OMP_NUM_THREADS", str(threads))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, daemon=True).start()
 
 

@@ -43,7 +43,7 @@ class Examples:
         """`frames`, with gaps filled; `static` if it is used; and `truth`, with NaN in its gaps."""
         offsets = [*range(-self.context, 0), *(lead - 1 for lead in self.leads if truth)]
         maps = [data.window(origin, offsets, rows, columns) for origin, rows, columns in windows]
-        layers = [self._static(data, window) for window in windows if self.static_names]
+        layers = [self.static_layers(data, window) for window in windows if self.static_names]
         if mirror is not None:
             flips = (mirror.rng.random((len(maps), 2)) < 0.5).tolist()
             maps = [mirror.frames.apply(m, *flip) for m, flip in zip(maps, flips, strict=True)]
@@ -71,7 +71,7 @@ class Examples:
         filled = carry_forward(carry_forward(frames.swapaxes(0, 1))[::-1])[::-1].swapaxes(0, 1)
         return np.where(np.isnan(filled), self.scaling.usual.astype(np.float32), filled)
 
-    def _static(self, data: Grid, window: Window) -> np.ndarray:
+    def static_layers(self, data: Grid, window: Window) -> np.ndarray:
         layers = data.run_of(window.origin).static
         if layers is None or not set(self.static_names) <= set(data.static_names):
             raise InputError(f"the model needs the static layers {quoted(self.static_names)}")

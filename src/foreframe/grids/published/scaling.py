@@ -11,7 +11,7 @@ from foreframe.metrics import known_mean
 _BYTE = 255.0
 _SAMPLE_VALUES = 2**23
 _FEWEST_FRAMES = 8
-_FARTHEST = 1e4  # standard deviations; keeps a wild reading from overflowing in the network
+FARTHEST = 1e4  # standard deviations; keeps a wild reading from overflowing in the network
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Scaling:
         offset, unit = (np.tile(each, (values.shape[-2], 1)) for each in (self.offset, self.unit))
         wide = values - offset
         wide /= unit
-        return np.asarray(wide.clip(-_FARTHEST, _FARTHEST, out=wide), np.float32)
+        return np.asarray(wide.clip(-FARTHEST, FARTHEST, out=wide), np.float32)
 
 
 def sample_frames(data: Grid) -> np.ndarray:
