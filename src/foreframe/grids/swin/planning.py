@@ -9,6 +9,7 @@ from foreframe.calendar import learnable_cycles
 from foreframe.clock import DAY
 from foreframe.errors import InputError
 from foreframe.forecaster import Job
+from foreframe.grids.data import Grid
 from foreframe.grids.swin.cycles import find_period, lag_cycles
 from foreframe.grids.swin.inputs import Plan
 from foreframe.grids.swin.motion import field_cell, moves
@@ -75,7 +76,7 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
         else settings.motion
     )
     crop = wide if motion else crop_size(data, settings.crop or _STILL_SIDE)
-    plan = _plan(split, job, settings, field_cell(crop) if motion else 0)
+    plan = _plan(split, job, settings, crop, field_cell(crop) if motion else 0)
     cells = crop[0] * crop[1]
     patch = 2 ** max(0, math.ceil(math.log2(cells / _MOST_TOKENS) / 2))
     patch = settings.patch or min(patch, _LARGEST_PATCH)
@@ -103,7 +104,9 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
     return Design(settings, plan, config, crop, batch)
 
 
-def _plan(split: Split, job: Job, settings: Settings, motion_cell: int) -> Plan:
+def _plan(
+    split: Split, job: Job, settings: Settings, crop: tuple[int, int], motion_cell: int
+) -> Plan:
     data, seconds = split.past, split.past.clock.seconds
     longest = max(run.stop - run.start for run in data.runs)
     affordable = _VALUES_AN_EXAMPLE // int(np.prod(data.shape[1:]))
@@ -111,14 +114,12 @@ def _plan(split: Split, job: Job, settings: Settings, motion_cell: int) -> Plan:
     weekly = period * seconds == DAY and longest * seconds >= 10 * DAY
     most = max(1, affordable // (settings.context + len(job.leads)))
     cycles = lag_cycles(period, weekly, longest - settings.context, most) if period > 0 else ()
-    # A span serves if the one before it does not already hold all the frames.
-    spans = [s for s in _SPANS[1:] if s <= min(4 * longest, affordable) and not motion_cell]
     future = [values[: len(data)] for values in data.future.values()]
     known = [values[np.isfinite(values)] for values in future]
     return Plan(
         leads=job.leads,
         context=settings.context,
-        spans=(max(_SPANS[0], settings.context), *(s for s in spans if s > settings.context)),
+        spans=_spans(data, crop, longest, settings.context)[: 1 if motion_cell else None],
         period=period if cycles else 0,
         cycles=cycles,
         weekly=weekly,
@@ -131,3 +132,14 @@ def _plan(split: Split, job: Job, settings: Settings, motion_cell: int) -> Plan:
             float(values.std()) or 1.0 if len(values) else 1.0 for values in known
         ),
     )
+
+
+def _spans(data: Grid, crop: tuple[int, int], frames: int, context: int) -> tuple[int, ...]:
+    """As long as an example can afford, while the one before does not already hold all frames."""
+    read = crop if isinstance(data.frames, np.ndarray) else data.shape[1:3]  # files decode whole
+    most = _VALUES_AN_EXAMPLE // (math.prod(read) * data.shape[3])
+    spans = [max(_SPANS[0], context)]
+    for span in _SPANS[1:]:
+        if spans[-1] <= min(frames, span / 2, most / 2):
+            spans.append(min(span, most))
+    return tuple(spans)
