@@ -1,6 +1,6 @@
 """The paper's ablation at a small size, beside a convolutional U-Net of as many parameters.
 
-python -m benchmarks.swinunet3d_ablation [--steps N] [--dim N] [--seeds N]
+python -m benchmarks.swinunet3d_ablation [TASK ...] [--steps N] [--dim N] [--seeds N]
 """
 
 import argparse
@@ -54,12 +54,13 @@ def ablate(name: str, dim: int, budgets: list[Budget]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=["bike", "traffic"], metavar="TASK")
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--dim", type=int, default=16)
     parser.add_argument("--seeds", type=int, default=3)
     given = parser.parse_args()
     print("| Task | Network | Parameters | MSE | Range over seeds |")
-    for name in ("bike", "traffic"):
+    for name in given.tasks:
         ablate(name, given.dim, [Budget(steps=given.steps, seed=k) for k in range(given.seeds)])
 
 

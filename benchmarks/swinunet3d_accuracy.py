@@ -19,13 +19,13 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=["dim=16"])
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--steps", type=int)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     given = parser.parse_args()
     task, rows = TASKS[given.task](), []
     limits = {"time_limit": given.time_limit, "steps": given.steps}
     line = "| {} | {:.1f} | {:.0f} | {:.2f} | {:.2f} | {:+.3%} |"
     print("| Seed | Seconds | Steps | MSE | 80% covers | MSE in bfloat16 |")
-    for seed in range(given.seeds):
+    for seed in given.seeds:
         began, settings = time.perf_counter(), settings_of(given.set)
         model = ff.fit(
             task.training,

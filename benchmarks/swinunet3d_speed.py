@@ -22,7 +22,7 @@ from foreframe.nn.blocks import SwinStage
 from foreframe.training.devices import autocast
 from tests.nn import plain_swin
 
-_SECONDS = 3.0  # of repeats after the first call, and at least one
+_SECONDS, _MOST_CALLS = 3.0, 20  # of repeats after the first call; there is at least one
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def measure(case: Case, version: str, precision: str, device: torch.device) -> t
     """Seconds of the first call and of the best one, and the peak gigabytes."""
     torch.manual_seed(0)
     call, times = call_of(case, version, precision, device), []
-    while sum(times[1:]) < _SECONDS:
+    while sum(times[1:]) < _SECONDS and len(times) < _MOST_CALLS:
         began = time.perf_counter()
         call()
         if device.type == "cuda":

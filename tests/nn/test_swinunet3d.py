@@ -127,6 +127,14 @@ def test_bfloat16_stays_close_under_autocast_and_as_weights(gradient, monkeypatc
         assert 0 < (output - exact).norm() < 0.03 * exact.norm()
 
 
+def test_a_forecast_under_autocast_is_closer_than_a_training_pass():
+    network, x = small(), frames()
+    exact = network(x)
+    with torch.autocast("cpu", torch.bfloat16):
+        learning, forecast = network(x), torch.no_grad()(network)(x)
+    assert (forecast - exact).norm() < 0.7 * (learning - exact).norm()
+
+
 def test_recomputed_branches_have_the_plain_gradients_under_autocast(monkeypatch):
     monkeypatch.setattr(attention, "_RECOMPUTE_FROM", 0)
     monkeypatch.setattr(blocks, "_RECOMPUTE_FROM", 0)

@@ -30,17 +30,16 @@ def linear(
     which multiplies float32 there at half the speed.
     """
     dtype = _onednn_dtype(layer, inputs)
-    if dtype is None or (plus is not None and plus.dtype != dtype):
+    if dtype is None:
         outputs: Tensor = F.gelu(layer(inputs)) if gelu else layer(inputs)
         return outputs if plus is None else plus + outputs
     fused = torch.ops.mkldnn._linear_pointwise
     inputs, weight = inputs.to(dtype), layer.weight.to(dtype)
     bias = None if layer.bias is None else layer.bias.to(dtype)
-    if plus is not None:
-        outputs = fused.binary(inputs, plus.contiguous(), weight, bias, "add")
-    else:
-        outputs = fused(inputs, weight, bias, *(("gelu", [], "none") if gelu else ("none", [], "")))
-    return outputs
+    if plus is not None and plus.dtype == dtype:
+        return fused.binary(inputs, plus.contiguous(), weight, bias, "add")
+    outputs = fused(inputs, weight, bias, *(("gelu", [], "none") if gelu else ("none", [], "")))
+    return outputs if plus is None else plus + outputs
 
 
 def _onednn_dtype(layer: nn.Linear, inputs: Tensor) -> torch.dtype | None:

@@ -1,7 +1,8 @@
 """SwinUNet3D (Bojesomo, Al Marzouqi and Liatsis, 2021), after the paper and after their code."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import torch
@@ -102,8 +103,19 @@ class SwinUNet3D(nn.Module):
         self._check(frames, static)
         rows = self.config.patch[1]
         layers = [] if static is None else [(static[:, None], rows)]
-        tokens = self.unet(in_bands(self._embed, (frames, rows), *layers))
-        return in_bands(self._predict, (tokens, 1), (frames, rows))
+        tokens = self.unet(in_bands(partial(self._exactly, self._embed), (frames, rows), *layers))
+        return in_bands(partial(self._exactly, self._predict), (tokens, 1), (frames, rows))
+
+    def _exactly(self, part: Callable[..., Tensor], first: Tensor, *others: Tensor) -> Tensor:
+        """A forecast runs both ends outside autocast, and with them the first stage's residuals.
+
+        They are little of the work, and most of what bfloat16 would add to the error.
+        """
+        kind = first.device.type
+        if torch.is_grad_enabled() or first.is_meta or not torch.is_autocast_enabled(kind):
+            return part(first, *others)
+        with torch.autocast(kind, enabled=False):
+            return part(first.to(self.head.project.weight.dtype), *others)
 
     def _embed(self, frames: Tensor, static: Tensor | None = None) -> Tensor:
         cells = self.mixing(frames)
