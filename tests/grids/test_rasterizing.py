@@ -62,6 +62,12 @@ def test_strays_are_left_out_and_counted_and_the_extent_repeats():
     np.testing.assert_array_equal(again.frames, grid.frames)
 
 
+def test_a_thin_tail_of_late_events_is_kept():
+    table = trips()
+    table.loc[:4, "Started"] = pd.date_range("2024-03-04", periods=5, freq="3D")
+    assert ff.rasterize(table).frames.sum() == 600
+
+
 def test_a_step_that_the_data_covers_in_part_is_not_shown_as_a_quiet_one():
     table = trips(3000)
     grid = ff.rasterize(table[table.Started.between("2024-03-01 00:40", "2024-03-01 05:15")])

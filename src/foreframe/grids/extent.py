@@ -1,4 +1,4 @@
-"""The box that point records cover, and its division into cells."""
+"""The box and the period that point records cover, and the box's division into cells."""
 
 import math
 from collections.abc import Sequence
@@ -24,6 +24,19 @@ def without_outliers(values: np.ndarray, slack: float) -> np.ndarray:
         margin = max(reach * (high - low), slack)
         some = some[(some >= low - margin) & (some <= high + margin)]
     return np.asarray((values >= low - margin) & (values <= high + margin))
+
+
+def without_strays(times: np.ndarray, slack: float) -> np.ndarray:
+    """Which times are not cut off from the bulk by a gap longer than it; a thin tail stays."""
+    near = without_outliers(times, slack)
+    if near.all():
+        return near
+    first, last = times[near].min(), times[near].max()
+    marks = np.unique(np.concatenate([[first, last], times[~near]]))
+    starts = marks[1:][np.diff(marks) > max(last - first, slack)]
+    return np.asarray(
+        np.searchsorted(starts, times, "right") == np.searchsorted(starts, first, "right")
+    )
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """From point records to maps over time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -12,13 +13,14 @@ from foreframe.clock import Clock, canonical
 from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike, check_writable, replacing
 from foreframe.grids.data import Grid
-from foreframe.grids.extent import Cells, without_outliers
+from foreframe.grids.extent import Cells, without_strays
 from foreframe.grids.reading import read_grid
 from foreframe.grids.records import Records, read_records
 from foreframe.options import Names, ReadOptions
 from foreframe.tables.slots import binned
 
 MOST_VALUES = 200_000_000  # steps x cells x categories
+_EXPECTED = 10  # points that must be lacking at an edge before it counts as cut off
 _WGS84 = {
     "grid_mapping_name": "latitude_longitude",
     "semi_major_axis": 6378137.0,
@@ -84,28 +86,37 @@ def _into_cells(records: Records, cells: Cells | None, metres: float) -> Cells:
 def _into_steps(records: Records, clock: Clock, whole_only: bool) -> np.ndarray:
     """Give each record its `step`, and return the time of each step."""
     microseconds = records.columns["time"].view(np.int64)
-    records.keep(without_outliers(microseconds, 100e6 * clock.seconds), "far in time from the rest")
+    records.keep(without_strays(microseconds, 100e6 * clock.seconds), "far in time from the rest")
     found = binned(records.columns["time"], np.zeros(len(records.columns["time"]), np.int32), clock)
     records.columns["step"] = found.slots
     if whole_only:
-        some = slice(None, None, 1 + len(found.slots) // 100_000)
-        for edge, sign in (("last", 1), ("first", -1)):
-            steps, times = records.columns["step"], records.columns["time"]
-            usual = sign * (times[some] - clock.advance(found.starts[0], steps[some]))
-            at_edge = steps == sign * (sign * steps).max()
-            reach = (
-                sign * (times[at_edge] - clock.advance(found.starts[0], steps[at_edge][0]))
-            ).max()
-            # The share of all points that lie further into their step than this one's reach.
-            beyond = (usual > reach).mean()
-            if beyond > 0.1 and at_edge.sum() * beyond > 10 * (1 - beyond) and not at_edge.all():
-                records.keep(~at_edge, f"in the {edge} step, which the data covers only in part")
+        for edge in ("last", "first"):
+            _drop_if_partial(records, edge, partial(clock.advance, found.starts[0]))
     steps = records.columns["step"]
     first, count = steps.min(), np.ptp(steps) + 1
     if count > MOST_VALUES // 10:
         raise InputError(f"{count:,} steps of {clock.freq} are too many; give a longer --freq")
     records.columns["step"] = steps - first
     return clock.advance(found.starts[0], first + np.arange(count))
+
+
+def _drop_if_partial(
+    records: Records, edge: str, time_of: Callable[[np.ndarray], np.ndarray]
+) -> None:
+    """Records that end early in their last step, or begin late in their first, make it look quiet."""
+    steps, times, sign = (
+        records.columns["step"],
+        records.columns["time"],
+        1 if edge == "last" else -1,
+    )
+    at_edge = steps == (steps.max() if edge == "last" else steps.min())
+    reach = (sign * (times[at_edge] - time_of(steps[at_edge][:1]))).max()
+    some = slice(None, None, 1 + len(steps) // 100_000)
+    # The share of all points that lie further along their own step than any at the edge does.
+    beyond = (sign * (times[some] - time_of(steps[some])) > reach).mean()
+    beside = np.count_nonzero(steps == steps[at_edge][0] - sign)
+    if beyond > 0.1 and beyond * beside > _EXPECTED:
+        records.keep(~at_edge, f"in the {edge} step, which the data covers only in part")
 
 
 def _totals(records: Records, steps: int, cells: Cells, means: bool) -> np.ndarray:

@@ -14,7 +14,7 @@ TINY = 1e-30
 _MOVED_LEVELS = (1, 2, 3, 4, 5)
 _EARLIER_LEVELS = (2, 3, 4, 5)
 _GAIN_LEVELS = (2, 6)  # a neighbourhood and a district
-_OFTEN = 0.02
+OFTEN = 0.02  # share of values on the lowest one that makes it a floor
 
 
 class Inputs(NamedTuple):
@@ -57,7 +57,7 @@ def past_of(inputs: Inputs, fallback: Tensor) -> Past:
 
     frames, means = lowered(frames), lowered(means)
     ties = (frames == 0).sum((0, 3, 4))
-    rests = ties >= (_OFTEN * (~frames.isnan()).sum((0, 3, 4))).clamp(min=3)
+    rests = ties >= (OFTEN * (~frames.isnan()).sum((0, 3, 4))).clamp(min=3)
     known = ~means[-1].isnan()
     level = _or(means[-1], 0).sum((2, 3), keepdim=True) / known.sum((2, 3), keepdim=True).clamp(
         min=1

@@ -25,6 +25,8 @@ from foreframe.nn.unet import SwinUNet, UNetConfig
 from foreframe.quantiles import KNOTS
 from foreframe.settings import override, require_positive
 
+_DROPOUT = 0.1  # of the U-Net's blocks and of its hints: it is the part that can memorise frames
+
 
 @dataclass(frozen=True)
 class SwinConfig:
@@ -66,7 +68,7 @@ class SwinConfig:
             heads=tuple(heads << stage for stage in range(len(self.depths))),
             window=(self.window,),
             neck_depth=0,
-            stochastic_depth=0.0,
+            stochastic_depth=_DROPOUT,
         )
 
 
@@ -95,7 +97,9 @@ class Swin(nn.Module):
         side = config.patch // self._pool
         self.embedding = PatchEmbedding(described, dim, (1, side, side), norm=False)
         self.unet = SwinUNet(config.unet)
-        self.hints = nn.Sequential(nn.LayerNorm(dim), nn.Linear(dim, config.hint * channels))
+        self.hints = nn.Sequential(
+            nn.LayerNorm(dim), nn.Linear(dim, config.hint * channels), nn.Dropout(_DROPOUT)
+        )
         blurred = config.patch > 1 and (channels > 1 or config.static_layers > 0)
         self.mixing = nn.Linear(described, config.hint * channels) if blurred else None
         self.leads = nn.Parameter(torch.zeros(config.hidden, 1, channels, config.leads, 1))

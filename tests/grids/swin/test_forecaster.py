@@ -5,11 +5,13 @@ import pytest
 import torch
 
 import foreframe as ff
+from foreframe.forecaster import Job
 from foreframe.grids.data import WHOLE
 from foreframe.grids.swin import calibration, forecaster
 from foreframe.grids.swin.inputs import inputs_of
 from foreframe.grids.windows import Window
 from foreframe.simulated import city
+from foreframe.training.budget import Budget
 from tests.grids.swin.scenes import drifting, sparse, tides
 
 SMALL = {"dim": 8, "depths": "1", "hidden": 16}
@@ -136,7 +138,7 @@ def test_the_bare_network_gives_the_models_numbers_and_runs_in_bfloat16():
 def test_an_untrained_network_repeats_the_last_frame():
     frames = torch.rand(2, 6, 9, 7, 3)
     torch.testing.assert_close(
-        ff.nn.build("swin", channels=3, leads=2)(frames), frames[:, [-1, -1]]
+        ff.nn.build("swin", channels=3, leads=2).eval()(frames), frames[:, [-1, -1]]
     )
 
 
@@ -152,6 +154,18 @@ def test_an_untrained_network_repeats_the_last_frame():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ff.InputError, match=message):
         fit(tides(30), settings=settings)
+
+
+def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path):
+    def run(**options):
+        budget = Budget(steps=18, checkpoint=tmp_path / "checkpoint", **options)
+        job = Job("swin", (1, 2), SMALL, budget)
+        return forecaster.DefaultSwin.fit(ff.read(tides(60)), job).state().arrays
+
+    unbroken, seen = run(), []
+    run(on_progress=seen.append, interrupted=lambda: len(seen) >= 5)
+    np.testing.assert_equal(run(resume=True, on_progress=seen.append), unbroken)
+    assert seen[5].step == 6
 
 
 def test_a_lead_that_was_not_fitted_is_refused():

@@ -18,6 +18,7 @@ from foreframe.grids.swin.mixing import FOLDS, best_mix, products
 from foreframe.grids.swin.planning import Design, Settings, design
 from foreframe.grids.swin.task import SwinTask, optimizers
 from foreframe.grids.windows import Split, split_origins
+from foreframe.nn.map_candidates import OFTEN
 from foreframe.nn.swin import Swin
 from foreframe.settings import override
 from foreframe.training.budget import Budget, History
@@ -27,9 +28,10 @@ from foreframe.training.recipe import Batch, Recipe
 
 _MIX_BATCHES, _MIX_SHARE = 64, 0.2  # the most batches, and share of the time, for the plain mix
 _HELD_BATCHES, _HELD_SHARE = 24, 0.04
-_LAST_SHARE = 0.12  # of the training, for the stretch that includes the held-out frames
+_LAST_SHARE = 0.2  # of the training, for the stretch that includes the held-out frames
 _NEWEST_WEIGHT = 2  # of a held-out origin in the final mix, against an earlier one
-_LAST_RATE = 0.2
+_LAST_RATE = 0.3
+_SAMPLE_VALUES = 2**22
 _FEWEST_STEPS = 300  # that a timed run may end after
 
 
@@ -43,7 +45,7 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     )
     split = replace(split, training=_settled(split, chosen.plan))
     with seeded(budget.seed):
-        network = Swin(chosen.config)
+        network = Swin(chosen.config).eval()
     _measure(network, split.past, chosen.plan)
     batches = Batches(data, chosen)
     edges = torch.from_numpy(np.quantile(split.training, np.arange(1, FOLDS) / FOLDS))
@@ -85,25 +87,17 @@ def _settled(split: Split, plan: Plan) -> np.ndarray:
 
 def _measure(network: Swin, data: Grid, plan: Plan) -> None:
     """Set the few facts of the training frames that the network keeps."""
-    origins = np.unique(
-        np.linspace(1, len(data), max(4, min(64, 2**22 // math.prod(data.shape[1:])))).astype(int)
-    )
-    sample = torch.from_numpy(np.concatenate([data.window(int(o), [-1]) for o in origins])).flatten(
-        0, 2
-    )
+    count = max(4, min(64, _SAMPLE_VALUES // math.prod(data.shape[1:])))
+    origins = np.unique(np.linspace(1, len(data), count).astype(int)).tolist()
+    frames = np.concatenate([data.window(origin, [-1]) for origin in origins])
+    sample = torch.from_numpy(frames).flatten(0, 2)
     for channel, values in enumerate(sample.T):
         if len(values := values[~values.isnan()].double()):
             network.fallback[:, channel] = torch.stack([values.mean(), values.std(correction=0)])
-            network.head.has_floor[channel] = (values == values.min()).double().mean() >= 0.02
+            network.head.has_floor[channel] = (values == values.min()).double().mean() >= OFTEN
     if plan.static:
-        maps = np.concatenate(
-            [
-                run.static.reshape(-1, len(plan.static))
-                for run in data.runs[:64]
-                if run.static is not None
-            ]
-        )
-        layers = torch.from_numpy(maps).float()
+        maps = [run.static for run in data.runs[:64] if run.static is not None]
+        layers = torch.from_numpy(np.stack(maps)).flatten(0, 2).float()
         centre = layers.nanmean(0).nan_to_num(0)
         spread = (layers - centre).square().nanmean(0).sqrt()
         network.static_scale.copy_(torch.stack([centre, torch.where(spread > 0, spread, 1)]))

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from foreframe.calendar import learnable_cycles
 from foreframe.clock import DAY
@@ -44,7 +45,7 @@ class Settings:
     batch: int | None = None
     grain: int | None = None
     learning_rate: float = 3e-3
-    weight_decay: float = 0.05
+    weight_decay: float = 0.15
     epochs: float = 16.0  # most passes over the training examples in a timed run
     precision: Precision = "float32"
 
@@ -70,11 +71,9 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
     """Look at the training frames alone."""
     data, channels = split.past, split.past.shape[3]
     wide = crop_size(data, settings.crop or _MOVING_SIDE)
-    motion = (
-        moves(data, split.training, wide, settings.context)
-        if settings.motion is None
-        else settings.motion
-    )
+    motion = settings.motion
+    if motion is None:
+        motion = moves(data, split.training, wide, settings.context)
     crop = wide if motion else crop_size(data, settings.crop or _STILL_SIDE)
     plan = _plan(split, job, settings, crop, field_cell(crop) if motion else 0)
     cells = crop[0] * crop[1]
@@ -114,8 +113,7 @@ def _plan(
     weekly = period * seconds == DAY and longest * seconds >= 10 * DAY
     most = max(1, affordable // (settings.context + len(job.leads)))
     cycles = lag_cycles(period, weekly, longest - settings.context, most) if period > 0 else ()
-    future = [values[: len(data)] for values in data.future.values()]
-    known = [values[np.isfinite(values)] for values in future]
+    future = pd.DataFrame({name: values[: len(data)] for name, values in data.future.items()})
     return Plan(
         leads=job.leads,
         context=settings.context,
@@ -127,10 +125,8 @@ def _plan(
         calendar=learnable_cycles(seconds, len(np.unique(data.times))) if data.clock.freq else (),
         static=data.static_names,
         future=tuple(data.future),
-        future_means=tuple(float(values.mean()) if len(values) else 0.0 for values in known),
-        future_spreads=tuple(
-            float(values.std()) or 1.0 if len(values) else 1.0 for values in known
-        ),
+        future_means=tuple(future.mean().fillna(0).tolist()),
+        future_spreads=tuple(future.std(ddof=0).replace(0, 1).fillna(1).tolist()),
     )
 
 
