@@ -105,11 +105,11 @@ def random_windows(
         1 if isinstance(data.frames, np.ndarray) else min(_tiles(data, size), _CROPS_PER_READ)
     )
     chosen = rng.choice(origins, math.ceil(count / together)).repeat(together)[:count]
-    corners = [
+    tops, lefts = [
         rng.integers(-(part // 2), whole - (part + 1) // 2 + 1, count).clip(0, whole - part)
         for whole, part in zip(data.shape[1:3], size, strict=True)
     ]
-    return _windows(chosen, *corners, size)
+    return _windows(chosen, tops, lefts, size)
 
 
 def spread_windows(

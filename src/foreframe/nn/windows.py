@@ -87,7 +87,7 @@ def _partition(size: Axes, window: Axes, shift: Axes) -> tuple[np.ndarray, np.nd
     """(windows, area) twice: each slot's token, -1 for padding, and its side of the seams."""
     padding = [(0, -n % w) for n, w in zip(size, window, strict=True)]
     source = np.pad(np.arange(math.prod(size)).reshape(size), padding, constant_values=-1)
-    places = np.indices(source.shape, sparse=True)
+    places: tuple[np.ndarray, ...] = np.indices(source.shape, sparse=True)
     side = sum((place < shift[axis]) * 2**axis for axis, place in enumerate(places))
 
     def cut(array: np.ndarray) -> np.ndarray:

@@ -80,10 +80,10 @@ def test_pickled_settings_are_read_and_no_code_runs(tmp_path):
         "callbacks": {AttributeDict: {"best": torch.tensor(49.7), "hook": Copies(path, trace)}},
     }
     torch.save(checkpoint, path)
-    allowed = torch.serialization.get_safe_globals()
+    allowed = set(torch.serialization.get_safe_globals())
     model = ff.traffic4cast.import_checkpoint(path)
     assert not trace.exists()
-    assert torch.serialization.get_safe_globals() == allowed
+    assert set(torch.serialization.get_safe_globals()) == allowed
     assert model.network.config.merge == "concat"
     expected = imported(tmp_path, weights, merge="concat").network.state_dict()
     torch.testing.assert_close(model.network.state_dict(), expected)

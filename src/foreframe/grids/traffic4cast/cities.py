@@ -13,7 +13,7 @@ from foreframe.clock import Clock, canonical
 from foreframe.errors import InputError, quoted
 from foreframe.grids.channels import places_of
 from foreframe.grids.data import WHOLE, Grid, Run
-from foreframe.grids.traffic4cast.layout import DATASET, FREQ, STATIC_NAMES, names_of
+from foreframe.grids.traffic4cast.layout import DATASET, FREQ, STATIC_NAMES, STEP, names_of
 from foreframe.options import ReadOptions
 from foreframe.summary import Readings, Summary
 
@@ -62,13 +62,13 @@ def read_cities(source: Any, options: ReadOptions) -> Grid:
     channels = _chosen(names, options.target, "channel")
     frames = DayFrames([day.path for day in days], lengths, frame, channels)
     static_names, static = _static(days, frame[:2], options.static)
-    clock, starts = Clock(FREQ), np.cumsum([0, *lengths]).tolist()
+    starts = np.cumsum([0, *lengths]).tolist()
     pairs = zip(days, lengths, strict=True)
-    times = np.concatenate([clock.advance(day.date, np.arange(length)) for day, length in pairs])
+    times = np.concatenate([day.date + STEP * np.arange(length) for day, length in pairs])
     grid = Grid(
         frames,
         times,
-        clock,
+        Clock(FREQ),
         targets=tuple(names[channel] for channel in channels),
         runs=tuple(
             Run(starts[k], starts[k + 1], static.get(day.city)) for k, day in enumerate(days)

@@ -33,7 +33,7 @@ def open_array(path: Path, axes: str, name: object = None) -> h5py.Dataset:
         array = h5py.File(path, "r", rdcc_nbytes=_CHUNK_CACHE_BYTES).get(DATASET)
         if not isinstance(array, h5py.Dataset) or array.dtype.kind not in "buif":
             raise InputError(f'"{name}" has no numbers under "{DATASET}", as Traffic4cast files do')
-        shape = array.shape or ()
+        shape: tuple[int, ...] = array.shape or ()
         fits = 0 < np.prod(shape[1:], dtype=object) <= _MOST_ITEM_VALUES
         if len(shape) != axes.count(",") + 1 or not shape[0] or not fits:
             raise InputError(f'"{name}" has shape {shape}, where Traffic4cast has ({axes})')

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from foreframe.errors import InputError
 
 DATASET = "array"  # the one dataset of every file
-FREQ = "5min"
+FREQ, STEP = "5min", np.timedelta64(5, "m")
 LEADS = (1, 2, 3, 6, 9, 12)
 # As the competition's data README last had it; its code has NE, SE, SW, NW.
 HEADINGS = ("NE", "NW", "SE", "SW")

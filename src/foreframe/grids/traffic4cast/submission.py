@@ -26,6 +26,7 @@ from foreframe.grids.traffic4cast.layout import (
     LEADS,
     MOST_ZIP_BYTES,
     STATIC_NAMES,
+    STEP,
     TEST_AXES,
     TEST_FILE,
     names_of,
@@ -99,7 +100,5 @@ class _Tests:
         for index, (weekday, first) in enumerate(self.starts.tolist()):
             with readable(self.path):
                 frames = read_item(self.array, index)
-            times = clock.advance(
-                _MONDAY + np.timedelta64(weekday, "D"), first + np.arange(context)
-            )
+            times = _MONDAY + np.timedelta64(weekday, "D") + STEP * (first + np.arange(context))
             yield Grid(frames, times, clock, names_of(channels), runs, layers)
