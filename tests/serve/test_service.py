@@ -161,9 +161,9 @@ def test_a_person_forecasts_a_table_on_the_page(bundled, tmp_path):
         page.set_input_files("#file", tmp_path / "dates.csv")
         page.wait_for_selector("#problem:has-text('--time-format')")
         assert page.is_disabled("#download")
-        page.fill("[name=time_format]", "%d/%m/%Y")
-        page.press("[name=time_format]", "Enter")
+        page.click("#problem button:has-text('%m/%d/%Y')")
         page.wait_for_selector("#result img")
+        assert page.input_value("[name=time_format]") == "%m/%d/%Y"
 
 
 def test_a_person_drops_maps_on_a_page_that_asks_for_its_token(guarded):

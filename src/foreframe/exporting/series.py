@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from foreframe.exporting.graph import Arrays, Graph, floored
@@ -51,6 +52,11 @@ class DecoderGraph(Graph):
         self.inputs, self.leads = forecaster.inputs, leads
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        # Told how the lengths relate, the tracer need not carry each case through every operator.
+        context, count = inputs["values"].shape[1], inputs["leads"].shape[1]
+        torch._check(context >= SHORTEST_CONTEXT)
+        torch._check(inputs["slots"].shape[2] == context + count)
+        torch._check(inputs["calendar"].shape[1] == 1 + count)
         own = {name: tensor for name, tensor in inputs.items() if name != "effects"}
         quantiles = self.network(**own)
         if "effects" in inputs:  # the values are then not the readings, and tell nothing of a floor

@@ -35,6 +35,7 @@ def onnx_bytes(graph: Graph, facts: Mapping[str, object]) -> bytes:
             input_names=list(example),
             output_names=OUTPUTS,
             opset_version=_OPSET,
+            optimize=False,  # a runtime does that when it loads the file
             verbose=False,
         )
     assert program is not None

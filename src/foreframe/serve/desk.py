@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
-import numpy as np
-
 from foreframe import api
 from foreframe.catalog import BASELINES, DEFAULTS, MODELS
 from foreframe.errors import InputError, quoted
@@ -27,6 +25,7 @@ from foreframe.tables.writing import csv_text, json_rows
 
 READY = (DEFAULTS["series"], *BASELINES)
 
+_WARM_UP = b"time,y\n2025-01-01,1\n2025-01-02,3\n2025-01-03,2\n"
 _NETCDF_ALLOWANCE = 6  # a number takes about this many times the room as text
 
 
@@ -48,7 +47,7 @@ class Desk:
                     f'"{chosen}" must be fitted first; serve the folder that fit writes, '
                     f"or one of {quoted(READY)}"
                 )
-            api.forecast(np.arange(24.0), 1, chosen)  # so that no request waits for the imports
+            cls(chosen, Limits()).answer(_WARM_UP, Question())  # no request then waits for imports
         return cls(chosen, limits)
 
     @property

@@ -23,7 +23,7 @@ from foreframe.serve.questions import Answer, Question
 from foreframe.serve.uploads import upload_of
 from foreframe.tables.sources import read_table
 
-_MOST_PICTURES, _MOST_CHOICES = 6, 2000
+_MOST_PICTURES, _MOST_LEADS, _MOST_CHOICES = 6, 8, 2000
 
 
 def preview(desk: Desk, body: bytes, question: Question) -> Answer:
@@ -54,7 +54,7 @@ def _series(forecast: SeriesForecast) -> dict[str, Any]:
 
 def _maps(forecast: GridForecast) -> dict[str, Any]:
     scene = scene_of(forecast, 0)
-    scale, shown = maps.scale_of(scene), spread(len(scene.forecast), _MOST_PICTURES - 1)
+    scale, shown = maps.scale_of(scene), spread(len(scene.forecast), _MOST_LEADS)
     frames = [("last input", scene.input_times[-1], scene.inputs[-1])] + [
         (f"lead {forecast.leads[place]}", scene.lead_times[place], scene.forecast[place])
         for place in shown

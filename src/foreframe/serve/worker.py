@@ -1,6 +1,7 @@
 """What runs in a worker process. The library is imported only there."""
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import signal
@@ -35,7 +36,9 @@ def _follow_parent() -> None:
 def _desk(model: str, limits: Limits) -> "Desk":
     from foreframe.serve.desk import Desk
 
-    return Desk.open(model, limits)
+    desk = Desk.open(model, limits)
+    gc.freeze()  # the collector would otherwise walk all of torch and pandas now and then
+    return desk
 
 
 def load(model: str, limits: Limits) -> str:

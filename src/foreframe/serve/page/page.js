@@ -22,7 +22,7 @@ async function ask(route, format) {
   });
   if (response.status === 401) {
     byId("token-field").hidden = false;
-    throw new Error(token ? "That is not this service's token." : "Enter the token above.");
+    throw new Error(token ? "That is not this service's token." : "Enter the token below.");
   }
   if (!response.ok) {
     const refusal = await response.json().catch(() => ({}));
@@ -31,8 +31,22 @@ async function ask(route, format) {
   return response;
 }
 
-function complain(text) {
-  byId("problem").textContent = text ?? "";
+// A button for each fix that the message spells out, such as --id "sensor".
+function fixesIn(text) {
+  return [...text.matchAll(/--([a-z-]+) "([^"]+)"/g)].flatMap(([, flag, value]) => {
+    const field = form.elements.namedItem(flag.replace("-", "_"));
+    const onclick = () => {
+      field.value = value;
+      refresh();
+    };
+    return field ? [element("button", { onclick }, `Use ${value} as the ${flag.replace("-", " ")}`)] : [];
+  });
+}
+
+function complain(text = "") {
+  const [message, fixes] = byId("problem").children;
+  message.textContent = text;
+  fixes.replaceChildren(...fixesIn(text));
   byId("problem").hidden = !text;
 }
 
@@ -57,7 +71,7 @@ function showChoices(facts) {
   if (!target.value) offer(target, facts.targets ?? facts.columns ?? []);
   if (facts.horizon) horizon.placeholder = facts.horizon;
   byId("unit").textContent = unitOf(facts.freq);
-  if (!facts.targets && facts.problem.includes("--")) byId("reading").open = true;
+  if (!facts.targets && facts.problem.includes("--") && !fixesIn(facts.problem).length) byId("reading").open = true;
   form.hidden = false;
 }
 
