@@ -73,7 +73,8 @@ def candidates(
     robust, spreads = fold.reweighted(fine)
     medians, has_median, _ = robust.others(fine, places)
 
-    steps = torch.cat([places[..., :-count], -leads[:, None]], 2)
+    on_the_clock = _on_the_clock(leads[:, None], slots[:, :1, context:], period)
+    steps = torch.cat([places[..., :-count], -on_the_clock], 2)
     cycles = like_cycles(fine, seen, slots[:, 1:2], period, steps, places, recent, count)
     moments = like_moments(values, seen, period, steps, count)
     pointers = at(before, places)
@@ -133,6 +134,13 @@ def _places(before: Tensor, period: Tensor, context: int, recent: int) -> Tensor
     echoes = (before[..., context:] + back).clamp_max(total - 1).flatten(1)
     steps = steps.expand(batch, -1)
     return torch.cat([steps[:, :recent], echoes, steps[:, context:]], 1)[:, None]
+
+
+def _on_the_clock(leads: Tensor, slots: Tensor, period: Tensor) -> Tensor:
+    """The leads as the local clock counts them, which their slots show if it changes on the way."""
+    whole = period.round().long()
+    shift = (slots - (leads - 1) + whole // 2) % whole - whole // 2
+    return leads + shift * (whole == period)
 
 
 def _mean_cycles(

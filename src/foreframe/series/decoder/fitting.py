@@ -16,7 +16,7 @@ from foreframe.series.decoder.inputs import Inputs
 from foreframe.series.decoder.task import LEADS, FineTuning, held_out_examples
 from foreframe.series.holdout import Holdout
 from foreframe.settings import override, require_positive
-from foreframe.training.budget import History
+from foreframe.training.budget import Budget, History
 from foreframe.training.devices import seeded
 from foreframe.training.loop import train
 from foreframe.training.pinball import optimizers
@@ -26,6 +26,9 @@ _MOST_HELD_OUT, _FEWEST_HELD_OUT = 1536, 64  # windows
 _HELD_OUT_A_SECOND = 30  # of the time limit
 _TARGETS_A_READING = 100  # how often training may ask for each reading, in a timed run
 _FEWEST_STEPS = 60
+_CATCH_UP = 0.4  # steps on the newest data, for each step before
+_SHORTEST_HISTORY = 0.3  # of a series' length; windows with less are unlike those forecast later
+_LONG_ENOUGH = 2048  # steps of history
 
 
 @dataclass(frozen=True)
@@ -51,38 +54,62 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, Inputs, 
     network.load_state_dict(start.state_dict(), strict=False)
     if not len(holdout.validation):
         return network, inputs, _kept(History(), job)
-    initial = deepcopy(network.state_dict())
     held_out_for = partial(
         held_out_examples, data=data, holdout=holdout, horizon=horizon, most=most
     )
     inputs, held_out = _with_useful_effects(network, inputs, held_out_for)
+    first = np.clip((_SHORTEST_HISTORY * holdout.training.lengths).astype(int), 1, _LONG_ENOUGH)
+    task = FineTuning(network, inputs, holdout.training, first, held_out, horizon, settings.batch)
 
-    before = Outcome.of(network, held_out)
-    task = FineTuning(network, inputs, holdout.training, held_out, horizon, settings.batch)
-    targets = _TARGETS_A_READING * task.counts.sum() * len(data.targets)
-    recipe = Recipe(
-        partial(optimizers, rate=settings.learning_rate, decay=0.0),
-        average=0.98,
-        most_steps=max(int(targets / settings.batch / min(horizon, LEADS)), _FEWEST_STEPS),
-        validations=12,
-        patience=5,
-        keep_initial=True,
-        reserve=5,
-    )
-    history = train(task, recipe, budget)
-
+    initial, before = deepcopy(network.state_dict()), Outcome.of(network, held_out)
+    history = _train(task, settings.learning_rate, budget)
     after = Outcome.of(network, held_out)
-    trust = after.trust_over(before)
-    if trust < 1:
+    if (trust := after.trust_over(before)) < 1:
         fitted = network.cpu().state_dict()
         network.load_state_dict(
-            {name: value.lerp(fitted[name], trust) for name, value in initial.items()}
+            {name: old.lerp(fitted[name], trust) for name, old in initial.items()}
         )
         after = Outcome.of(network, held_out)
-    if not trust:
-        history = _kept(history, job)
     network.widths.copy_(torch.from_numpy(after.widths()))
+    if not trust:
+        return network, inputs, _kept(history, job)
+    if steps := int(trust * _CATCH_UP * history.best_step):
+        _catch_up(task, data, settings.learning_rate, steps, budget)
     return network, inputs, history
+
+
+def _train(task: FineTuning, rate: float, budget: Budget) -> History:
+    """Learn from the earlier part of the data, leaving time to catch up with the rest."""
+    targets = _TARGETS_A_READING * task.counts.sum() * len(task.training.targets)
+    useful = int(targets / task.size / min(task.horizon, LEADS))
+    recipe = Recipe(
+        partial(optimizers, rate=rate, decay=0.0),
+        average=0.98,
+        most_steps=max(useful, _FEWEST_STEPS),
+        validations=10,
+        patience=4,
+        keep_initial=True,
+        reserve=4,
+    )
+    kept_back = max(budget.seconds_left(), 0) * _CATCH_UP / (1 + _CATCH_UP)
+    return train(task, recipe, replace(budget, seconds=budget.seconds - kept_back))
+
+
+def _catch_up(task: FineTuning, data: Series, rate: float, steps: int, budget: Budget) -> None:
+    """Once training has proved its worth, learn gently from the newest part of the data too."""
+    if budget.interrupted():
+        return
+    held = data.lengths - task.training.lengths
+    newest = replace(task, training=data, first=np.maximum(data.lengths - 2 * held, 1), held_out=[])
+    recipe = Recipe(
+        partial(optimizers, rate=rate / 2, decay=0.0),
+        average=0.98,
+        most_steps=steps,
+        keep_initial=True,
+    )
+    # It is short, so a resumed run repeats it and it needs no checkpoint.
+    rest = replace(budget, steps=budget.steps and steps, checkpoint=None, resume=False)
+    train(newest, recipe, replace(rest, on_progress=lambda progress: None))
 
 
 def _kept(history: History, job: Job) -> History:

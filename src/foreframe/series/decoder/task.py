@@ -1,6 +1,8 @@
 """Fine-tuning as the training loop sees it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -16,31 +18,24 @@ from foreframe.training.recipe import Batch
 
 LEADS = 24  # scored in each window
 _ROWS_AT_ONCE = 64
-_SHORTEST_HISTORY = 0.3  # of a series' length; windows with less are unlike those forecast later
-_LONG_ENOUGH = 2048  # steps of history
 
 
+@dataclass(frozen=True)
 class FineTuning:
-    """Windows from the earlier part of each series, checked against the later part."""
+    """Windows drawn from `training`, checked against later ones if there are any."""
 
-    def __init__(
-        self,
-        network: Decoder,
-        inputs: Inputs,
-        training: Series,
-        held_out: list[Batch],
-        horizon: int,
-        batch: int,
-    ) -> None:
-        self.network, self.inputs, self.training, self.held_out = (
-            network,
-            inputs,
-            training,
-            held_out,
-        )
-        self.horizon, self.size = horizon, batch
-        self.first = np.clip((_SHORTEST_HISTORY * training.lengths).astype(int), 1, _LONG_ENOUGH)
-        self.counts = np.maximum(training.lengths - self.first, 0)
+    network: Decoder
+    inputs: Inputs
+    training: Series
+    first: np.ndarray  # (series,) the earliest origin of each
+    held_out: list[Batch]
+    horizon: int
+    size: int  # windows in a batch
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """(series,) how many origins each has."""
+        return np.maximum(self.training.lengths - self.first, 0)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         cases = numbered_cases(
