@@ -103,7 +103,7 @@ def _into_steps(records: Records, clock: Clock, whole_only: bool) -> np.ndarray:
 def _drop_if_partial(
     records: Records, edge: str, time_of: Callable[[np.ndarray], np.ndarray]
 ) -> None:
-    """Records that end early in their last step, or begin late in their first, make it look quiet."""
+    """Records that end early in their last step, or start late in the first, make it look quiet."""
     steps, times, sign = (
         records.columns["step"],
         records.columns["time"],
