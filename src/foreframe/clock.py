@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache, cached_property
 from numbers import Integral
 
@@ -10,6 +11,7 @@ import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
 from foreframe.errors import InputError
+from foreframe.options import spelled
 
 DAY = 86_400.0
 YEAR = 365.25 * DAY
@@ -65,6 +67,7 @@ class Clock:
 
     freq: str | None = None  # a `canonical` alias
     timezone: str | None = None  # an IANA name or a fixed offset such as "+01:00"
+    guessed: bool = False  # only the zone's changes are known, so times are shown with no offset
 
     @cached_property
     def _offset(self) -> pd.offsets.BaseOffset:
@@ -136,7 +139,8 @@ class Clock:
         index = pd.Index(np.ravel(times))
         if self.timezone is None or self.freq is None:
             return index
-        return pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.timezone)
+        zoned = pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.timezone)
+        return zoned.tz_localize(None) if self.guessed else zoned
 
     def captions(self, times: np.ndarray) -> list[str]:
         """The times as labels, no finer than the step."""
@@ -145,8 +149,10 @@ class Clock:
         face = " %H:%M:%S" if self.seconds < 60 else " %H:%M" if self.seconds < DAY else ""
         return list(self.index(times).strftime("%Y-%m-%d" + face))
 
-    def steps_in(self, horizon: int | str) -> int:
+    def steps_in(self, horizon: int | str | timedelta) -> int:
         """A count of steps, from a count or from a duration such as `2d`."""
+        if isinstance(horizon, timedelta | np.timedelta64):
+            horizon = spelled(horizon)
         if isinstance(horizon, str) and re.fullmatch(r"\s*[-+]?\d+\s*", horizon):
             horizon = int(horizon)
         if isinstance(horizon, Integral) and not isinstance(horizon, bool) and horizon >= 1:

@@ -1,6 +1,7 @@
 """From a caller's horizon or leads to the steps ahead that are forecast."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from foreframe.calendar import season
 from foreframe.errors import InputError
@@ -9,7 +10,7 @@ from foreframe.series.data import Series
 
 MOST_STEPS = 10_000
 
-Horizon = int | str | None
+Horizon = int | str | timedelta | None
 Leads = Sequence[int | str] | None
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from foreframe import __version__
 from foreframe.bounds import Bounds, limits_of
 from foreframe.catalog import forecaster_class
-from foreframe.errors import unknown
+from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike
 from foreframe.forecaster import Forecaster, State
 from foreframe.grids.data import Grid
@@ -135,8 +135,12 @@ def load(path: PathLike, *, network: "nn.Module | None" = None, device: str | No
         records = tuple(Record(**record) for record in history["records"])
         forecaster.history = History(records, history["best_step"], tuple(history["notes"]))
         model = Model(name, forecaster, schema, tuple(facts["leads"]))
-    except (KeyError, TypeError) as error:
-        raise damaged(path, f"its description is incomplete ({error})") from error
+        if not model.leads or not all(isinstance(lead, int) and lead > 0 for lead in model.leads):
+            raise ValueError("leads")
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise damaged(path, f"its description is incomplete or wrong ({error})") from error
     if model.network is not None:
         from foreframe.training.devices import best_device
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
 
 from foreframe.errors import unknown
 
@@ -23,7 +26,7 @@ class ReadArguments(TypedDict, total=False):
     static: Names
     missing: str | float | Sequence[str | float] | None
     start_time: str | date | None
-    freq: str | None
+    freq: str | timedelta | None
     aggregate: str | None
     timezone: str | None
     time_format: str | None
@@ -69,7 +72,7 @@ class ReadOptions:
             if value is None:
                 continue
             if defaults[name] is None:
-                given[name] = str(value)
+                given[name] = spelled(value)
             elif isinstance(value, Iterable) and not isinstance(value, str):
                 given[name] = tuple(map(str, value))
             else:
@@ -79,3 +82,13 @@ class ReadOptions:
     def given(self) -> dict[str, Any]:
         """The options that are set, ready for JSON."""
         return {name: value for name, value in vars(self).items() if value}
+
+
+def spelled(value: object) -> str:
+    """A value as it would be typed; a duration or a pandas offset as a step, such as `2D`."""
+    if isinstance(value, np.timedelta64):
+        value = value.astype("timedelta64[us]").item()
+    if not isinstance(value, timedelta):
+        return str(value.freqstr if isinstance(value, pd.offsets.BaseOffset) else value)
+    days, rest = divmod(value, timedelta(days=1))
+    return f"{value // timedelta(microseconds=1)}us" if rest else f"{days}D"

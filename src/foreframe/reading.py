@@ -6,6 +6,7 @@ from foreframe.errors import InputError, quoted
 from foreframe.grids.data import Grid
 from foreframe.grids.sources import is_grid
 from foreframe.grids.traffic4cast.cities import is_city_source, read_cities
+from foreframe.habits import Habits
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.series.data import Series
 
@@ -19,7 +20,9 @@ def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
     return read_with(source, ReadOptions.of(options))
 
 
-def read_with(source: object, options: ReadOptions, max_bytes: int | None = None) -> Series | Grid:
+def read_with(
+    source: object, options: ReadOptions, max_bytes: int | None = None, habits: Habits | None = None
+) -> Series | Grid:
     """`read`, for options that are already normalised. `max_bytes` limits an unpacked table."""
     if isinstance(source, Series | Grid):
         clashing = [k for k, v in options.given().items() if getattr(source.options, k) != v]
@@ -36,4 +39,4 @@ def read_with(source: object, options: ReadOptions, max_bytes: int | None = None
         return read_grid(source, options)
     from foreframe.series.reading import read_series
 
-    return read_series(source, options, max_bytes)
+    return read_series(source, options, max_bytes, habits)

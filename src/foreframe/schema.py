@@ -1,6 +1,6 @@
 """What a model remembers of its data, to read later files alike and to refuse other ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
@@ -9,9 +9,11 @@ import numpy as np
 from foreframe.clock import Clock
 from foreframe.errors import InputError, quoted
 from foreframe.grids.data import Grid
+from foreframe.habits import Habits
 from foreframe.options import ReadOptions
 from foreframe.reading import read_with
 from foreframe.series.data import Series
+from foreframe.settings import require_types
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,14 @@ class Schema:
     opening: str = ""  # a digest of the first readings: the remembered start time is theirs alone
     seen_until: str | None = None  # the newest time that the model learned from
     cells: list[int] | None = None  # a grid's rows and columns; maps of other sizes do too
+    habits: dict[str, Any] = field(default_factory=dict)  # of a table, as in `Habits`
+
+    def __post_init__(self) -> None:
+        """A model folder may hold anything."""
+        require_types(self)
+        if not self.targets:
+            raise TypeError("targets")
+        require_types(Habits(**self.habits))
 
     @classmethod
     def of(cls, data: Series | Grid, roles: frozenset[str], learned: bool) -> "Schema":
@@ -37,8 +47,9 @@ class Schema:
         seen = str(_last_time(data)) if learned and data.clock.freq else None
         opening = _opening(data) if "start_time" in options else ""
         cells = [*data.shape[1:3]] if isinstance(data, Grid) else None
-        targets = [*data.targets]
-        return cls(data.kind, data.clock.freq, targets, covariates, options, opening, seen, cells)
+        habits = asdict(data.habits) if isinstance(data, Series) else {}
+        freq, targets = data.clock.freq, [*data.targets]
+        return cls(data.kind, freq, targets, covariates, options, opening, seen, cells, habits)
 
     def read(
         self, source: object, given: ReadOptions, max_bytes: int | None = None
@@ -48,8 +59,9 @@ class Schema:
             return self.conform(read_with(source, given))
         remembered = {"freq": self.freq, **self.options}
         remembered = {k: v for k, v in remembered.items() if v and k not in given.given()}
+        options = ReadOptions.of(remembered | given.given())
         try:
-            data = read_with(source, ReadOptions.of(remembered | given.given()), max_bytes)
+            data = read_with(source, options, max_bytes, Habits(**self.habits))
         except InputError as error:
             flags = ", ".join(
                 f"{name} {quoted([value] if isinstance(value, str) else value)}"

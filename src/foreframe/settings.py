@@ -60,6 +60,25 @@ def require_positive(config: object, *names: str) -> None:
             raise InputError(f"setting {name}={value} must be above zero")
 
 
+def require_types(stored: "DataclassInstance") -> None:
+    """Raise a `TypeError` that names the first field whose JSON value belies its annotation."""
+    for name, hint in get_type_hints(type(stored)).items():
+        if not _is_instance(getattr(stored, name), hint):
+            raise TypeError(name)
+
+
+def _is_instance(value: Any, hint: Any) -> bool:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType):
+        return any(_is_instance(value, option) for option in arguments)
+    if origin is None:
+        return hint is Any or isinstance(value, hint)
+    if not isinstance(value, origin):
+        return False
+    items = value.values() if origin is dict else value
+    return all(_is_instance(item, arguments[-1]) for item in items)
+
+
 def _convert(value: object, hint: Any) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):

@@ -135,3 +135,8 @@ def test_names_match_in_any_case_and_without_their_unit(read, asked):
 def test_another_unit_is_another_column_and_gets_the_nearest_name(read):
     with pytest.raises(InputError, match=r'did you mean "temp \(°C\)"'):
         read(CLEAN.replace("temp", "temp (°C)"), target="temp (°F)")
+
+
+def test_sensor_numbers_saved_as_floats_are_still_a_header(read):
+    series = read("773869.0,767541.0\n" + "".join(f"6{n}.5,5{n}.25\n" for n in range(8)))
+    assert (series.targets, series.values[0, 0]) == (("773869.0", "767541.0"), 60.5)

@@ -110,6 +110,12 @@ def test_a_repeated_extreme_that_could_be_real_stays(values, reading):
     assert ff.read(values).values[:, 0].tolist() == values.tolist()
 
 
+def test_a_machine_at_full_load_is_no_code():
+    values = noise(5, 0.3)
+    values[np.arange(200) % 24 < 6] = 2000
+    assert ff.read(values).values[:, 0].tolist() == values.tolist()
+
+
 def test_two_codes_are_both_found():
     values = noise(20, 5)
     values[[3, 4, 8, 9]] = [-9999, -9999, -7999, -7999]

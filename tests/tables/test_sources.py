@@ -190,3 +190,9 @@ def test_a_long_file_reads_as_a_short_one_would(tmp_path, monkeypatch, late):
     series = ff.read(tmp_path / "long.csv", id="at")
     assert (series.ids, series.lengths.tolist()) == (("1.1", "1.10"), [40_000] * 2)
     np.testing.assert_array_equal(series.values[-2:, 0], [np.nan if "f" in late else 1.5, 3.25])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
+def test_names_keep_their_letters_in_each_encoding(read, encoding):
+    content = "Zeit;Küche °C;€\n2024-01-01;1,5;3\n2024-01-02;2,5;7\n"
+    assert read(content.encode(encoding)).targets == ("Küche °C", "€")

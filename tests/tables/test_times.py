@@ -202,3 +202,10 @@ def test_weeks_and_quarters_beside_their_year(read, header, cells, freq, first):
 def test_a_boards_milliseconds_lose_no_row_to_jitter(read):
     series = read(table("millis", [1000 * n + n * 7 % 4 for n in range(300)]))
     assert series.lengths.tolist() == [300]
+
+
+@pytest.mark.parametrize("midnight", ["0:00", "12:00:00 AM", "00:00:00"])
+def test_a_date_shown_with_midnight_takes_the_time_beside_it(read, midnight):
+    rows = [f"3/13/2024 {midnight},{hour:02}:00,{hour}.5" for hour in range(5)]
+    series = read("\n".join(["Date,Time,load", *rows]))
+    assert (series.clock.freq, series.lengths.tolist()) == ("h", [5])

@@ -52,7 +52,7 @@ def test_local_times_lose_no_hour_and_double_none(times_of, zone, named, arrange
         "by the wall clock": local.sort_values("time", kind="stable"),
     }[arrange]
     series = ff.read(rows, timezone=zone.lower() if named else None)
-    assert times_of(series).equals(times)
+    assert times_of(series).equals(times if named else times.tz_localize(None))
     assert series.values[:, 0].tolist() == local["load"].tolist()
     assert series.summary.first == "2024-02-20T00:00:00"
 
@@ -60,7 +60,20 @@ def test_local_times_lose_no_hour_and_double_none(times_of, zone, named, arrange
 def test_stamps_at_the_end_of_each_interval_follow_the_change_one_row_later(times_of):
     times = year("Europe/Berlin", "15min")
     quarter = pd.Timedelta(minutes=15)
-    assert times_of(ff.read(frame((times - quarter).tz_localize(None) + quarter))).equals(times)
+    series = ff.read(frame((times - quarter).tz_localize(None) + quarter))
+    assert times_of(series).equals(times.tz_localize(None))
+
+
+def test_a_guessed_zone_claims_no_offset():
+    rows = frame(year("America/Chicago").tz_localize(None))
+    made = ff.forecast(rows, 1, "last")
+    assert made.to_pandas().time[0] == pd.Timestamp("2024-11-20T01")
+    assert made.to_xarray().time[0, 0] == np.datetime64("2024-11-20T01")
+
+
+def test_the_last_day_of_the_calendar_is_a_stray_in_any_zone(read):
+    content = frame(year(None)[:50]).to_csv(index=False) + "9999-12-31 23:00:00,1\n"
+    assert read(content, timezone="America/Chicago").lengths.tolist() == [50]
 
 
 def test_each_series_has_its_own_repeated_hour():

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from foreframe.clock import Clock
+from foreframe.habits import Habits
 from foreframe.options import ReadOptions
 from foreframe.summary import Summary
 
@@ -63,6 +64,7 @@ class Series:
     notes: tuple[str, ...] = ()  # each repair made while reading, with its count
     options: ReadOptions = field(default_factory=ReadOptions)  # to read later files the same way
     summary: Summary = field(default_factory=Summary)
+    habits: Habits = field(default_factory=Habits)
 
     def __post_init__(self) -> None:
         count = len(self.ids)

@@ -1,6 +1,7 @@
 """A forecast of series, and the ways to take it out."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -97,7 +98,8 @@ class SeriesForecast:
         """`forecast (id, lead, target)` and `quantiles`, with each step's time (UTC if zoned)."""
         import xarray as xr
 
-        axes = ("id", "lead", "target")
+        axes, clock = ("id", "lead", "target"), self.data.clock
+        times = self.data.times(self.cases, 0, self.horizon)
         return xr.Dataset(
             {
                 "forecast": (axes, self.at((0.5,))[..., 0]),
@@ -108,7 +110,7 @@ class SeriesForecast:
                 "lead": np.arange(1, self.horizon + 1),
                 "target": list(self.data.targets),
                 "quantile": list(self.levels),
-                "time": (axes[:2], self.data.times(self.cases, 0, self.horizon)),
+                "time": (axes[:2], clock.local(times) if clock.guessed else times),
             },
         )
 
@@ -123,7 +125,7 @@ class SeriesForecast:
         return plot_forecast(self).saved(path)
 
     def _chance(self, side: str, level: float) -> np.ndarray:
-        if not np.isfinite(level):
+        if not isinstance(level, Real) or not np.isfinite(level):
             raise InputError(f"the level to be {side} is {level}; give a number")
         low, high = self.low[:, None], self.high
         if side == "above":

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foreframe.clock import Clock
 from foreframe.errors import InputError, quoted
 from foreframe.options import ReadOptions
 from foreframe.tables.cells import holds_clocks, holds_meridiems
@@ -20,7 +21,7 @@ from foreframe.tables.stamps import (
     parse_formatted,
     parse_stamps,
 )
-from foreframe.tables.table import Table, decoded, matches, sample
+from foreframe.tables.table import Table, decoded, folded, matches, sample
 from foreframe.tables.time_columns import find_time_columns
 from foreframe.tables.zones import checked_zone, fixed_zone, zone_in, zone_of_offsets
 
@@ -45,9 +46,10 @@ def read_axis(
     table: Table, options: ReadOptions, taken: frozenset[str] = frozenset()
 ) -> Axis | None:
     """The axis in the columns that the user names, or else among those that are not `taken`."""
-    names = tuple(map(table.find, options.time)) or find_time_columns(table, taken)
+    names = tuple(map(table.find, options.time)) or _usual_columns(table, taken)
     if not names:
         return None
+    table.habits.time = list(names)
     try:
         axis = _as_written(table, names, options)
     except AmbiguousDates as error:
@@ -57,9 +59,28 @@ def read_axis(
     _check_readable(table, axis, options.time_format)
     wanted = checked_zone(options.timezone) if options.timezone else None
     if axis.zone:
-        return replace(axis, zone=wanted or axis.zone)
+        table.habits.zone = wanted or _usual_zone(axis.times, axis.zone, table.habits.zone)
+        return replace(axis, zone=table.habits.zone)
     stated = zone_in(" ".join(names))
     return replace(axis, zone=wanted or stated, wall_zone=stated or wanted)
+
+
+def _usual_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
+    """Those that held the time in an earlier table, unless this one adds to them."""
+    found = find_time_columns(table, taken)
+    free = {folded(name): name for name in table.columns if table.habits.time and name not in taken}
+    usual = tuple(free.get(folded(name), "") for name in table.habits.time)
+    return usual if all(usual) and not set(usual) <= set(found) else found
+
+
+def _usual_zone(instants: np.ndarray, zone: str, usual: str | None) -> str:
+    """UTC names no place, and a few weeks of a zone look like a fixed offset."""
+    if zone == "UTC":
+        return usual or zone
+    if usual is None or not zone.startswith(("+", "-")):
+        return zone
+    ends = np.array([np.nanmin(instants), np.nanmax(instants)])
+    return usual if (Clock("h", usual).local(ends) == Clock("h", zone).local(ends)).all() else zone
 
 
 def _as_written(table: Table, names: tuple[str, ...], options: ReadOptions) -> Axis:
@@ -82,7 +103,9 @@ def _as_written(table: Table, names: tuple[str, ...], options: ReadOptions) -> A
         return Axis(names, times, zone)
     if (numbers is not None and np.nanmax(numbers, initial=0) < 10_000) or len(names) > 3:
         return Axis(names, parts_as_times(names, reader))
-    return _zoned(table, names, _stamps(names, columns, reader, options.time_format))
+    stamps = _stamps(names, columns, reader, options.time_format)
+    table.habits.date_order = stamps.order or table.habits.date_order
+    return _zoned(table, names, stamps)
 
 
 def _stamps(
@@ -91,13 +114,11 @@ def _stamps(
     texts = [_as_text(name, column) for name, column in zip(names, columns, strict=True)]
     if len(names) > 1 and holds_meridiems(columns[-1]):
         texts[-2:] = [_spaced(texts[-2:])]
-    if len(texts) > 1 and (form is None or not re.search("%[HIT]", form)):
-        if not holds_clocks(columns[1]):
-            texts[1:] = [_clocks_from_hours(names[1:], reader)]
-        if form is None:
-            return parse_stamps(texts[0], texts[1])
+    if len(texts) > 1 and not re.search("%[HIT]", form or "") and not holds_clocks(columns[1]):
+        texts[1:] = [_clocks_from_hours(names[1:], reader)]
     if form is None:
-        return parse_stamps(texts[0])
+        clocks = texts[1] if len(texts) > 1 else None
+        return parse_stamps(texts[0], clocks, reader.table.habits.date_order)
     return parse_formatted(_spaced(texts), form)
 
 
@@ -107,10 +128,10 @@ def _spaced(texts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 def _clocks_from_hours(names: tuple[str, ...], reader: NumberReader) -> pa.ChunkedArray:
     numbers = [reader.read(name) for name in names]
-    if any(column is None for column in numbers):
+    read = [np.where(abs(one) < 10_000, one, np.nan) for one in numbers if one is not None]
+    if len(read) < len(names):
         raise InputError(f"{quoted(names)} cannot be read as hours or times of day; check --time")
-    hours, minutes = numbers[0], numbers[1] if len(numbers) > 1 else 0
-    assert hours is not None
+    hours, minutes = read[0], read[1] if len(read) > 1 else 0
     if np.nanmax(hours, initial=0) >= 100:  # 1330 is half past one
         hours, minutes = np.divmod(hours, 100)
     whole, rest = np.divmod(np.rint(hours * 60 + minutes), 60)

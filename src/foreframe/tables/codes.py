@@ -14,16 +14,25 @@ _NINES = re.compile(r"-?9{3,}(\.9+)?|-?99\.9+|-?99|-[678]{4}|-?[67]999")
 _REGISTER_ENDS = {-32768, -32767, 32767, 65535, -3276.8, 3276.7, 6553.5, -327.68, 327.67, 655.35}
 _REGISTER_ENDS |= {-(2**31), 2**31 - 1, 2**32 - 1, -127}
 _FAR = 10  # times the range of the readings, for a code that is no customary one
+_RARE = 0.05  # share of the rows; a high value that comes more often is a machine at full load
 _FILL_VALUE = 1e20  # NetCDF's and instruments' overload values lie above this
 
 
 def mask_codes(
-    columns: dict[str, np.ndarray], missing: Collection[str]
+    columns: dict[str, np.ndarray],
+    missing: Collection[str],
+    earlier: dict[str, list[float]] | None = None,
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The columns with NaN for each code, and notes. Codes that the user names replace guesses."""
+    """The columns with NaN for each code, and notes. Codes that the user names replace guesses.
+
+    `earlier` has the codes guessed in an earlier table's columns, and gains those guessed here.
+    """
     named = [code for code in map(_number, missing) if code is not None]
     guess = not named and "none" not in map(str.lower, missing)
     found = {name: _codes(values, guess) for name, values in columns.items()}
+    if guess and earlier is not None:
+        found = {name: sorted({*codes, *earlier.get(name, ())}) for name, codes in found.items()}
+        earlier |= {name: [*filter(math.isfinite, codes)] for name, codes in found.items() if codes}
     shared = {code for codes in found.values() for code in codes if code < 0 and _is_round(code)}
     counts: Counter[float] = Counter()
     places: dict[float, list[str]] = {}
@@ -91,18 +100,17 @@ def _is_round(value: float) -> bool:
 def _is_code(code: float, values: np.ndarray, rest: np.ndarray) -> bool:
     unmistakable = _is_customary(code) and (code <= -999 or code > 3000)
     if not len(rest):
-        return unmistakable and code < 0
+        return (unmistakable and code < 0) or abs(code) > _FILL_VALUE**5
     low, high = float(rest.min()), float(rest.max())
     if abs(code) >= _FILL_VALUE:
         return max(abs(low), abs(high)) < abs(code) / 1e6
     gap, spread = max(low - code, code - high), high - low
-    count, levels = (
-        int(np.count_nonzero(values == code)),
-        len(np.unique(rest[:: 1 + len(rest) // 10_000])),
-    )
+    count = int(np.count_nonzero(values == code))
+    levels = len(np.unique(rest[:: 1 + len(rest) // 10_000]))
     if not _is_round(code):
         # The readings vary and this value never does; a saturated sensor would come near it.
-        return count >= 3 and levels >= 10 and gap > max(_FAR * spread, abs(code) / 2)
+        rare = code < 0 or count <= _RARE * len(values)
+        return rare and count >= 3 and levels >= 10 and gap > max(_FAR * spread, abs(code) / 2)
     if not unmistakable and (count < 2 or levels < 4):
         return False
     far = gap > abs(code) / 4 and (gap > spread or (unmistakable and count > 1))

@@ -39,10 +39,14 @@ def from_arrow(table: pa.Table) -> Table:
 
 
 def from_columns(columns: Mapping[Any, Any]) -> Table:
-    lengths = {len(cells) if np.ndim(cells) == 1 else -1 for cells in columns.values()}
+    lengths = {len(cells) if _is_flat(cells) else -1 for cells in columns.values()}
     if len(lengths) != 1 or -1 in lengths:
         raise InputError("the columns must be lists of one length")
     return _table(list(columns), [_cells(cells) for cells in columns.values()])
+
+
+def _is_flat(cells: Any) -> bool:
+    return isinstance(cells, list | tuple | range) or np.ndim(cells) == 1
 
 
 def from_records(records: Sequence[Any]) -> Table:
@@ -94,6 +98,8 @@ def _cells(cells: Any) -> pa.Array | pa.ChunkedArray:
     dtype = getattr(cells, "dtype", None)
     if isinstance(dtype, pd.PeriodDtype):
         cells = cells.dt.to_timestamp()
+    elif isinstance(getattr(dtype, "categories", None), pd.IntervalIndex):  # from `pd.cut`
+        cells = cells.cat.rename_categories(str)
     elif isinstance(dtype, np.dtype) and dtype.kind == "f":
         return pa.array(np.asarray(cells))  # NaN stays NaN, so that no copy is needed
     with suppress(pa.ArrowException, OverflowError, TypeError):  # cells of several types

@@ -148,7 +148,7 @@ def _is_title(row: Row, kinds: list[Kind]) -> bool:
 
 def _numbers_are_names(row: Row, body: list[Row], kinds: list[Kind]) -> bool:
     """Whether a first row of whole numbers is sensor numbers, being nothing like the readings."""
-    cells = {at: cell.strip() for at, cell in enumerate(row) if cell.strip()}
+    cells = {at: cell.strip().removesuffix(".0") for at, cell in enumerate(row) if cell.strip()}
     names = list(cells.values())
     if Kind.TIME in kinds or not all(map(str.isdecimal, names)) or len(set(names)) < len(names):
         return False

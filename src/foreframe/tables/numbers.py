@@ -50,7 +50,7 @@ class NumberReader:
         """
         column = decoded(self.table.columns[name])
         if is_text(column):
-            plain = None if self._points_may_group(column) else converted(column, pa.float64())
+            plain = None if self._points_may_group(name) else converted(column, pa.float64())
             if plain is not None or not (insist or self._might_hold_numbers(column)):
                 return plain
             return self._read_written(name, column, insist)
@@ -71,12 +71,17 @@ class NumberReader:
         words = {cell for cell in set(cells) if kind_of(cell) is not Kind.NUMBER}
         return len(words) <= 3 or sum(cell in words for cell in cells) * 2 <= len(cells)
 
-    def _points_may_group(self, column: pa.ChunkedArray) -> bool:
-        if self.decimal:
-            return self.decimal == ","
+    def _points_may_group(self, name: str) -> bool:
+        if mark := self.decimal or self._earlier_mark(name):
+            return mark == ","
         if self.table.delimiter != ";" and not self._has_commas:
             return False
-        return not any(re.match(_POINT, cell) for cell in sample(column))
+        return not any(re.match(_POINT, cell) for cell in sample(self.table.columns[name]))
+
+    def _earlier_mark(self, name: str) -> str | None:
+        """This column's mark in an earlier table, unless this one is plainly in another locale."""
+        mark = self.table.habits.decimals.get(name)
+        return None if mark == self.table.delimiter == "," and not self._has_commas else mark
 
     @cached_property
     def _evidence(self) -> list[str]:
@@ -138,14 +143,19 @@ class NumberReader:
     def _values(self, name: str, digits: pa.Array, rows: np.ndarray) -> np.ndarray:
         point, comma = matches(digits, _POINT), matches(digits, _COMMA)
         either = {mark: matches(digits, _EITHER.format(mark=mark)) for mark in ".,"}
+        marks = self.table.habits.decimals
+        shown = None if point.any() == comma.any() else "." if point.any() else ","
+        if shown:
+            marks[name] = shown
         if (unsure := either["."] | either[","]).any():
-            mark = self.decimal or self._mark(digits, point, comma, either)
+            mark = self.decimal or shown or self._earlier_mark(name) or self._mark(digits, either)
             if mark is None:
                 first = np.append(unsure, False)[rows].argmax()
                 raise InputError(
                     f'in column "{name}" the comma could mark decimals or thousands '
                     f'({self.table.cell(name, first)}); pass --decimal "," or --decimal "."'
                 )
+            marks[name] = mark
             point, comma = (point | unsure, comma) if mark == "." else (point, comma | unsure)
         plain = pc.if_else(point, pc.replace_substring(digits, ",", ""), digits)
         swapped = pc.replace_substring(pc.replace_substring(digits, ".", ""), ",", ".")
@@ -153,12 +163,8 @@ class NumberReader:
         plain = pc.if_else(matches(plain, _PLAIN), plain, None)
         return np.array(plain.cast(pa.float64()).to_numpy(zero_copy_only=False))
 
-    def _mark(
-        self, digits: pa.Array, point: np.ndarray, comma: np.ndarray, either: dict[str, np.ndarray]
-    ) -> str | None:
-        """The decimal mark for cells like 1,234: by the column, its range, then the table."""
-        if point.any() != comma.any():
-            return "." if point.any() else ","
+    def _mark(self, digits: pa.Array, either: dict[str, np.ndarray]) -> str | None:
+        """The decimal mark for a column of cells like 1,234: by its range, then by the table."""
         seen = "," if either[","].any() else "."
         european = self.table.delimiter == ";" or self._usual_mark == ","
         # Readings that go from 987 to 1,012 have crossed a thousand.

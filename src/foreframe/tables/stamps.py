@@ -44,6 +44,7 @@ class Stamps:
 
     local: np.ndarray  # datetime64; NaT where there is none
     offsets: np.ndarray | None = None  # seconds ahead of UTC; NaN where none was written
+    order: str | None = None  # of day, month and year, where the dates had to settle it
 
 
 class AmbiguousDates(InputError):
@@ -53,13 +54,21 @@ class AmbiguousDates(InputError):
         self.orders, self.position = orders, position
 
 
-def parse_stamps(column: pa.ChunkedArray, clocks: pa.ChunkedArray | None = None) -> Stamps:
-    """Dates with or without times of day; `clocks` holds those if they have their own column."""
+def parse_stamps(
+    column: pa.ChunkedArray, clocks: pa.ChunkedArray | None = None, usual: str | None = None
+) -> Stamps:
+    """Dates with or without times of day; `clocks` holds those if they have their own column.
+
+    The `usual` order of day, month and year breaks a tie.
+    """
     if clocks is None and (stamps := _parse_iso(column)):
         return stamps
     dates, own_clocks = _split(column)
     micros, offsets = parse_clocks(own_clocks if clocks is None else clocks)
-    return Stamps(_dated(dates, micros, carry=clocks is not None), offsets)
+    if clocks is not None and dates.null_count:  # some sheets date each day's first row only
+        dates = pc.if_else(micros != np.timedelta64(0), pc.fill_null_forward(dates), dates)
+    days, order = _days(dates, micros, usual)
+    return Stamps(days + micros, offsets, order)
 
 
 def parse_formatted(column: pa.ChunkedArray, pattern: str) -> Stamps:
@@ -153,29 +162,31 @@ def _rewritten(cells: pa.Array) -> pa.Array:
     return cells
 
 
-def _dated(dates: pa.ChunkedArray, micros: np.ndarray, carry: bool) -> np.ndarray:
-    """Add the dates, read in the one order that suits the whole column."""
-    if carry and dates.null_count:  # some sheets give the date on each day's first row only
-        dates = pc.if_else(micros != np.timedelta64(0), pc.fill_null_forward(dates), dates)
+def _days(
+    dates: pa.ChunkedArray, micros: np.ndarray, usual: str | None
+) -> tuple[np.ndarray, str | None]:
+    """The days in the one order that suits the whole column; that order, if others differ."""
     cells, rows = distinct_cells(dates)
     fields = [date_fields(cell) for cell in cells.to_pylist()]
     open_orders = {order for one in fields if one and len(one.orders) > 1 for order in one.orders}
     readings = {o: days_in_order(fields, o) for o in ORDERS if o in (open_orders or {"ymd"})}
     fewest = min(np.isnat(days).sum() for days in readings.values())
     possible: dict[str, np.ndarray] = {}
-    for order, days in readings.items():
+    for order, days in sorted(readings.items(), key=lambda item: item[0] != usual):
         is_new = not any(np.array_equal(days, other, equal_nan=True) for other in possible.values())
         if np.isnat(days).sum() == fewest and is_new:
             possible[order] = days
     if len(possible) > 1 and fewest > sum(one is None for one in fields) + 1:
-        return np.asarray(_spread(next(iter(possible.values())), rows, "NaT") + micros)  # a mixture
+        return _spread(next(iter(possible.values())), rows, "NaT"), None  # a mixture
     if len(possible) > 1:
         possible = _most_even(possible, rows, micros)
-    if len(possible) > 1:
+    if len(possible) > 1 and usual not in possible:
         first, second = list(possible.values())[:2]
         differs = np.append((first != second) & ~np.isnat(first), False)[rows]
         raise AmbiguousDates(list(possible), int(differs.argmax()))
-    return np.asarray(_spread(possible.popitem()[1], rows, "NaT") + micros)
+    order, days = next(iter(possible.items()))
+    alike = sum(np.array_equal(days, other, equal_nan=True) for other in readings.values())
+    return _spread(days, rows, "NaT"), order if open_orders and alike == 1 else None
 
 
 def _most_even(

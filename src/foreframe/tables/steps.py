@@ -148,7 +148,7 @@ def asserted(found: Clock | None, freq: str | None, gaps: np.ndarray, zone: str 
     wanted = Clock(canonical(freq), zone)
     if found is None:
         return wanted
-    if wanted.freq == "B" and found.freq == "D":
+    if wanted.freq == "B" and found.freq in ("D", "2D", "3D"):  # as from Friday to Monday
         return wanted
     if abs(wanted.seconds / found.seconds - 1) < (0.02 if found.seconds >= 86_400 else 1e-9):
         return found

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreframe.errors import InputError, quoted, unknown
+from foreframe.habits import Habits
 
 _SAMPLE = 48
 _LONG = 1 << 16
@@ -27,6 +28,7 @@ class Table:
     delimiter: str | None = None
     id: tuple[str, ...] = ()  # columns that the table's shape shows to name series
     spread: int = 1  # how many rows each row of the source became
+    habits: Habits = field(default_factory=Habits)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

@@ -1,12 +1,10 @@
 """Delimited text as a table of text cells."""
 
-import codecs
 import csv
 import re
 from collections.abc import Collection
 
 import pyarrow as pa
-from charset_normalizer import from_bytes
 from clevercsv import Sniffer
 
 from foreframe.errors import InputError
@@ -15,7 +13,7 @@ from foreframe.tables.fields import plain_types, read_cells
 from foreframe.tables.layout import HEAD_ROWS, find_layout, late_sample
 from foreframe.tables.table import Table, is_text, matches
 
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # for text with no byte-order mark
 _BLANK_LINE = re.compile(rb"\n *\r?(?=\n)")
 _BLOCK = 1 << 16
 _LONG_BYTES = 1 << 20
@@ -25,17 +23,11 @@ _DIALECT_BYTES = 1_000
 
 def as_utf8(data: Content) -> Content:
     """Text in any of the usual encodings, as UTF-8 without a byte-order mark."""
-    # A long tail of ASCII says nothing about the encoding, and costs time to examine.
-    starts = reversed(range(0, len(data), _BLOCK))
-    last = next((at for at in starts if not data[at : at + _BLOCK].isascii()), None)
-    if last is None:
-        return data
-    possible = from_bytes(data[: last + _BLOCK], cp_isolation=_ENCODINGS, threshold=10)
-    # Its own ranking goes by language, and a table of numbers has none.
-    encoding = min((one.encoding for one in possible), key=_ENCODINGS.index, default="latin_1")
-    if encoding == "utf_8":
-        return data[3:] if data[:3] == codecs.BOM_UTF8 else data
-    return str(data, encoding, "replace").encode()
+    if all(data[at : at + _BLOCK].isascii() for at in range(0, len(data), _BLOCK)):
+        return data  # spares two copies
+    from bs4.dammit import UnicodeDammit
+
+    return str(UnicodeDammit(data[:], user_encodings=_ENCODINGS).unicode_markup).encode()
 
 
 def read_text(data: Content, as_text: Collection[str] | None = None) -> Table:

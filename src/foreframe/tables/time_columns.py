@@ -20,6 +20,8 @@ from foreframe.tables.vocabulary import (
     words,
 )
 
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00)?|12:00(:00)? ?AM)(?![:\d]).*")
+
 
 def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
     free = {name: column for name, column in table.columns.items() if name not in taken}
@@ -75,7 +77,7 @@ def _with_clock(table: Table, date: str, clocks: list[str], free: list[str]) -> 
     if not clocks and not hours:
         return (date,)
     cells = sample(table.columns[date])
-    if any(re.search(r"\d:\d\d", c) and "00:00:00" not in c for c in cells) or len(cells[0]) > 28:
+    if any(re.search(r"\d:\d\d", _MIDNIGHT.sub("", c)) for c in cells) or len(cells[0]) > 28:
         return (date,)
     if cells[0].isdecimal() and len(cells[0]) != 8:
         return (date,)

@@ -20,6 +20,7 @@ _BY_OFFSET = (
 )  # fmt: skip
 _HOUR = np.timedelta64(1, "h")
 _TICK = np.timedelta64(1, "us")
+_ENDS = np.array(["0001-01-03", "9999-12-29"], "datetime64[D]")  # of the times that zones can take
 
 
 def fixed_zone(seconds: float) -> str:
@@ -60,7 +61,7 @@ def zone_of_offsets(instants: np.ndarray, offsets: np.ndarray) -> str | None:
     changes = np.flatnonzero(np.diff(offsets[order]))[:200]
     spread = np.linspace(0, len(order) - 1, 200).astype(int)
     picked = order[np.concatenate([changes, changes + 1, spread])]
-    utc = pd.DatetimeIndex(instants[picked]).tz_localize("UTC")
+    utc = pd.DatetimeIndex(np.clip(instants[picked], *_ENDS)).tz_localize("UTC")
     wanted = instants[picked] + offsets[picked].astype("timedelta64[s]")
 
     def fits(zone: str) -> bool:
@@ -80,7 +81,7 @@ def to_instants(
 
     A time that the clocks skipped is NaT, or with `shift` the end of the skipped hour.
     """
-    zoned = pd.DatetimeIndex(local).tz_localize(
+    zoned = pd.DatetimeIndex(np.clip(local, *_ENDS)).tz_localize(
         zone, ambiguous=np.full(len(local), early), nonexistent="shift_forward" if shift else "NaT"
     )
     return np.asarray(zoned.tz_convert(None).to_numpy())

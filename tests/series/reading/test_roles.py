@@ -34,6 +34,24 @@ def test_every_reading_is_forecast_but_no_bookkeeping():
     assert '"RECORD" (row numbers)' in series.notes[0]
 
 
+def test_a_day_tariff_is_a_reading_and_a_second_date_is_not():
+    used = np.random.default_rng(0).integers(5, 30, 96)
+    rows = sensor(0, Day=used, week=HOURS.isocalendar().week.to_numpy(), billing_date=45_292)
+    assert ff.read(rows).targets == ("load", "Day")
+    assert ff.read(rows.assign(Day=used.cumsum())).targets == ("load", "Day")
+    assert ff.read(rows.assign(Day=HOURS.day)).targets == ("load",)
+
+
+def test_a_covariate_of_digits_and_letters_is_a_category():
+    rows = sensor(0, holiday=["0"] * 94 + ["a", "b"])
+    assert ff.read(rows, future="holiday").covariates[0].categories == ("0", "a", "b")
+
+
+def test_a_frame_may_hold_bins():
+    rows = sensor(0, band=pd.cut(np.arange(96), 2))
+    assert len(ff.read(rows, past="band").covariates[0].categories) == 2
+
+
 def test_a_straight_line_on_its_own_is_no_counter():
     assert ff.read(pd.DataFrame({"time": HOURS, "kWh": np.arange(96)})).targets == ("kWh",)
     assert ff.read(np.arange(96)).targets == ("value",)

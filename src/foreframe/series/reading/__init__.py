@@ -1,8 +1,10 @@
 """A table as a `Series`: give its columns roles, sort its rows, and put them on an even step."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from foreframe.habits import Habits
 from foreframe.options import ReadOptions
 from foreframe.series.data import Series
 from foreframe.series.reading.assembly import assemble
@@ -17,12 +19,16 @@ from foreframe.tables.shapes import lengthwise, without_total
 from foreframe.tables.sources import read_table
 
 
-def read_series(source: Any, options: ReadOptions, max_bytes: int | None = None) -> Series:
+def read_series(
+    source: Any, options: ReadOptions, max_bytes: int | None = None, habits: Habits | None = None
+) -> Series:
     """Read paths, globs, "-", a file object, a data frame or an array.
 
-    `max_bytes` limits the size of a file's content once it is unpacked.
+    `max_bytes` limits the size of a file's content once it is unpacked. `habits` are those of
+    an earlier table.
     """
     table = lengthwise(without_total(read_table(source, options, max_bytes)))
+    table.habits = deepcopy(habits) or Habits()
     roles = named_roles(table, options)
     axis = read_axis(table, options, roles.taken())
     rows = arrange(table, axis, roles.id)
@@ -30,7 +36,10 @@ def read_series(source: Any, options: ReadOptions, max_bytes: int | None = None)
     refuse_parallel_series(table, roles, rows, columns)
     summary = summarize(axis, rows, columns)
     placement = place(table, rows, columns, options)
+    guessed = bool(axis and rows.zone != axis.zone)
     del axis, rows  # their copy of the times may be as large as the values that come next
+    placement = replace(placement, clock=replace(placement.clock, guessed=guessed))
     series = assemble(columns, placement, table.notes)
     options = replace(options, target=series.targets)
-    return replace(series, notes=tuple(table.notes), options=options, summary=summary)
+    notes = tuple(table.notes)
+    return replace(series, notes=notes, options=options, habits=table.habits, summary=summary)

@@ -20,6 +20,7 @@ from foreframe.tables.vocabulary import (
 )
 
 _EVIDENCE = 20_000  # rows that are enough to tell a counter from a reading
+_DATES = frozenset({"date", "datetime", "datum", "fecha", "timestamp"})
 
 
 def not_readings(table: Table, numbers: dict[str, np.ndarray], rows: Rows) -> dict[str, str]:
@@ -71,11 +72,21 @@ def _counts_rows(name: str, values: np.ndarray, rows: Rows, leading: bool) -> bo
 
 def _repeats_time(name: str, values: np.ndarray, whole: bool) -> bool:
     if whole and "".join(words(name)) in CALENDAR_NAMES:
-        return True
+        return _ticks(values)
     if TIME_WORDS.isdisjoint(words(name)) or len(values) < 3:
         return False
+    if _DATES.intersection(words(name)) and not np.any((values < 20_000) | (values > 70_000)):
+        return True  # a spreadsheet's serial days
     rising = np.mean(values[1:] > values[:-1]) > 0.95
     return bool(rising and (names_time(name) or epoch_scale(values[0])))
+
+
+def _ticks(values: np.ndarray) -> bool:
+    """Whether values move on by one amount, as a calendar's do, unlike a day tariff's meter."""
+    rises = np.diff(values[np.isfinite(values)])
+    rises = rises[rises > 0]
+    steady = not len(rises) or np.mean(rises == np.median(rises)) > 0.5
+    return bool(steady and not np.any(values > 2200))
 
 
 def _describes_series(table: Table, name: str, values: np.ndarray, rows: Rows, whole: bool) -> bool:

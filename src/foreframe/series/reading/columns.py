@@ -14,10 +14,13 @@ from foreframe.series.reading.roles import Roles
 from foreframe.series.reading.rows import Rows
 from foreframe.tables import vocabulary
 from foreframe.tables.axis import Axis
+from foreframe.tables.cells import Kind, kind_of
 from foreframe.tables.codes import mask_codes
 from foreframe.tables.labels import read_labels
 from foreframe.tables.numbers import NumberReader
-from foreframe.tables.table import Table, sample
+from foreframe.tables.table import Table, decoded, is_text, sample
+
+_FEW_LABELS = 16
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def read_columns(
     numbers = _numbers(reader, roles, others, rows)
     labels = not_readings(table, {n: numbers[n] for n in others if n in numbers}, rows)
     numbers = {name: values for name, values in numbers.items() if name not in labels}
-    readings, code_notes = mask_codes(numbers, options.missing)
+    readings, code_notes = mask_codes(numbers, options.missing, table.habits.codes)
     targets = roles.target or tuple(
         name for name in others if name in readings and _has_readings(readings[name])
     )
@@ -58,6 +61,7 @@ def read_columns(
         for role in ("past", "future", "static")
         for name in getattr(roles, role)
     )
+    table.habits.categorical |= {one.name: one.categories is not None for one in covariates}
     return Columns(readings, targets, covariates, others)
 
 
@@ -66,7 +70,7 @@ def _numbers(
 ) -> dict[str, np.ndarray]:
     """The numeric columns, in the table's order."""
     numbers, targets = {}, set(roles.target)
-    wanted = targets.union(roles.past, roles.future)
+    wanted = targets.union(n for n in (*roles.past, *roles.future) if not _holds_labels(reader, n))
     for name in filter(wanted.union(others).__contains__, reader.table.columns):
         try:
             values = reader.read(name, insist=name in targets)
@@ -121,12 +125,8 @@ def _covariate(
 ) -> Covariate:
     table, values, categories = reader.table, readings.get(name), None
     if values is None:
-        cells = sample(table.columns[name])
-        is_flag = str(table.columns[name].type) == "bool"
-        padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)
-        numbers = (
-            reader.read(name, is_flag) if is_flag or (role == "static" and not padded) else None
-        )
+        is_number = role == "static" and not _holds_labels(reader, name, padded=True)
+        numbers = reader.read(name) if is_number else None
         if numbers is None:
             numbers, categories = _categories(table, name)
         values = rows.take(np.where(np.isinf(numbers), np.nan, numbers))
@@ -141,8 +141,30 @@ def _covariate(
     return Covariate(name, role, lows, categories)
 
 
-def _categories(table: Table, name: str) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Positions among the sorted labels, so that the order of the rows does not matter."""
+def _holds_labels(reader: NumberReader, name: str, padded: bool = False) -> bool:
+    """Whether numbers here only name categories: as in 0, a, b, or with `padded` in 007."""
+    if name in reader.table.habits.categorical:
+        return reader.table.habits.categorical[name]
+    column = decoded(reader.table.columns[name])
+    if not is_text(column):
+        return False
+    if padded and any(re.fullmatch(r"0\d+", cell) for cell in sample(column)):
+        return True
+    cells = column.unique().drop_null()
+    return len(cells) <= _FEW_LABELS and any(
+        kind_of(cell) is Kind.WORD and cell.strip().lower() not in reader.blanks
+        for cell in cells.to_pylist()
+    )
+
+
+def _categories(table: Table, name: str) -> tuple[np.ndarray, tuple[str, ...] | None]:
+    """Positions among the sorted labels, so that the order of the rows does not matter.
+
+    True and false are 1 and 0, in a file as in a frame.
+    """
     labels = read_labels(table, name)
+    flags = [{"false": 0, "true": 1}.get(label.lower()) for label in labels.names]
+    if None not in flags and not table.habits.categorical.get(name):
+        return np.array([*flags, np.nan])[labels.codes()], None
     ranks = np.argsort(np.argsort(np.array(labels.names, object)))
     return np.append(ranks, np.nan)[labels.codes()], tuple(sorted(labels.names))

@@ -10,7 +10,7 @@ from foreframe.tables.axis import Axis
 from foreframe.tables.labels import Labels, joined_labels
 from foreframe.tables.stamps import SECOND
 from foreframe.tables.table import Table, counted
-from foreframe.tables.zones import localize, skipped_time, zone_of_wall_clock
+from foreframe.tables.zones import localize, skipped_time, to_instants, zone_of_wall_clock
 
 _BLOCK = 1 << 16
 
@@ -41,9 +41,8 @@ class Rows:
 
     def ranges(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each series' lowest and highest value."""
-        return np.fmin.reduceat(values, self.bounds[:-1]), np.fmax.reduceat(
-            values, self.bounds[:-1]
-        )
+        firsts = self.bounds[:-1]
+        return np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)
 
     def repeats(self) -> np.ndarray:
         """The rows whose time is that of the row before, in the same series."""
@@ -66,14 +65,16 @@ def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> Row
         _check_ids(table, table.filled(np.flatnonzero(series < 0)), id_columns)
         return _sorted(labels.names, series, np.flatnonzero(series >= 0), None)
     times = axis.times if axis.dated else _as_times(axis.times)
-    if grouped and not axis.wall_zone and (gap := _even_gap(times, labels.bounds)):
+    usual = table.habits.wall_zone if axis.dated and not axis.zone else None
+    if grouped and not (axis.wall_zone or usual) and (gap := _even_gap(times, labels.bounds)):
         return Rows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
     series, times = labels.codes(), times.astype("datetime64[us]", copy=False)
     kept = _timed_rows(table, times, series, id_columns)
     rows = _sorted(labels.names, series, kept, times)
     zone, wall_zone = axis.zone, axis.wall_zone
-    if axis.dated and not zone and not rows.gap:
+    if axis.dated and not zone:
         wall_zone = zone = _guess_zone(table, times[kept], series[kept], rows)
+        table.habits.wall_zone = zone
     if wall_zone:
         instants = np.full_like(times, "NaT")
         instants[kept] = localize(times[kept], series[kept], wall_zone)
@@ -163,13 +164,15 @@ def _sorted(
 
 def _guess_zone(table: Table, times: np.ndarray, series: np.ndarray, rows: Rows) -> str | None:
     assert rows.times is not None
-    zone = zone_of_wall_clock(times, series, rows.times, rows.series)
+    zone = None if rows.gap else zone_of_wall_clock(times, series, rows.times, rows.series)
     if zone:
         table.notes.append(
-            f"the times repeat or skip an hour when the clocks of {zone} do, so they follow "
-            "that zone; pass --timezone if it is another"
+            f"the times repeat or skip an hour when the clocks of {zone} do, so they are read "
+            "as local times that change alike; pass --timezone to give them their offset"
         )
-    return zone
+        return zone
+    usual = table.habits.wall_zone
+    return usual if usual and not np.isnat(to_instants(times, usual)).any() else None
 
 
 def _note_disorder(table: Table, rows: Rows) -> None:
