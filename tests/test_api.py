@@ -84,6 +84,7 @@ def test_a_bad_argument_to_fit_is_named(arguments, message):
     [
         ({"bounds": (5, 1)}, "bounds"),
         ({"bounds": 5}, "bounds"),
+        ({"settings": "season=2"}, "give a dictionary"),
         ({"quantiles": [50]}, "write 90% as 0.9"),
         ({"model": "no/such.model"}, "does not exist"),
         ({"model": 3}, "give a name"),
@@ -92,6 +93,19 @@ def test_a_bad_argument_to_fit_is_named(arguments, message):
 def test_a_bad_argument_to_forecast_is_named(arguments, message):
     with pytest.raises(ff.InputError, match=message):
         ff.forecast(table(), **{"horizon": 3, "model": "last", **arguments})
+
+
+def test_arguments_may_be_spelled_as_python_spells_them():
+    rows, plain = table(), ff.forecast(table(), 6, "last", quantiles=[0.2, 0.8]).to_pandas()
+    for horizon in (pd.Timedelta(hours=6), np.timedelta64(6, "h"), np.int64(6)):
+        levels = (level for level in (0.2, 0.8))
+        made = ff.forecast(rows, horizon, "last", quantiles=levels, freq=pd.offsets.Hour())
+        assert made.to_pandas().equals(plain)
+
+
+def test_an_id_in_any_script_is_drawn_quietly(tmp_path, recwarn):
+    ff.forecast(table().replace("s0", "温度計"), 3, "last").plot(tmp_path / "plot.png")
+    assert not recwarn.list
 
 
 def test_options_cannot_be_ignored_on_data_that_is_already_read():

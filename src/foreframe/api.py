@@ -14,6 +14,7 @@ from foreframe.fitting import (
     budget_of,
     name_for,
     ready_or_trained,
+    settings_of,
     trained,
     trained_into,
     with_team,
@@ -69,7 +70,7 @@ def fit(
     if network is not None and model is None:
         name = "swinunet3d" if isinstance(known, Grid) else "stepwise"
     ahead = leads_of(known, horizon, leads)
-    job = Job(name, ahead, settings or {}, budget, holidays, related, network)
+    job = Job(name, ahead, settings_of(settings), budget, holidays, related, network)
     with joined() as team:
         job = with_team(job, team)
         fitted = trained(known, job) if folder is None else trained_into(folder, known, job, resume)
@@ -97,7 +98,7 @@ def forecast(
     once, unless `time_limit` or `steps` asks for a fit; other names are fitted first.
     """
     budget = budget_of(time_limit, steps, seed, device)
-    levels, limits, chosen = levels_of(quantiles), limits_of(bounds), resolve(model)
+    levels, limits, chosen = levels_of(quantiles), limits_of(bounds), resolve(model, device)
     if isinstance(chosen, Model):
         if settings or time_limit or steps:
             raise InputError("this model is already fitted; settings and limits belong to fit")
@@ -106,13 +107,13 @@ def forecast(
         )
     known = read(data, **options)
     ahead = leads_of(known, horizon, leads, usual_leads(known))
-    job = Job(name_for(known, chosen), ahead, settings or {}, budget)
+    job = Job(name_for(known, chosen), ahead, settings_of(settings), budget)
     made = trained(known, job) if time_limit or steps else ready_or_trained(known, job)
     result = made.forecast(known, quantiles=levels, bounds=limits)
     return replace(result, notes=result.notes + made.notes)
 
 
-def resolve(model: ModelChoice) -> Model | str | None:
+def resolve(model: ModelChoice, device: str | None = None) -> Model | str | None:
     """Open a model folder; leave a name, a `Model` or None as it is."""
     if model is None or isinstance(model, Model) or (isinstance(model, str) and model in NAMES):
         return model
@@ -120,4 +121,4 @@ def resolve(model: ModelChoice) -> Model | str | None:
         raise InputError(f"model is a {type(model).__name__}; give a name, a folder or a Model")
     if isinstance(model, str) and model.replace("-", "").isalnum() and not Path(model).exists():
         raise unknown("model or model folder", model, NAMES)
-    return load(model)
+    return load(model, device=device)

@@ -16,7 +16,7 @@ from foreframe.calendar import season
 from foreframe.catalog import BASELINES, forecaster_class
 from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike, replacing
-from foreframe.fitting import budget_of, name_for, ready_or_trained, trained
+from foreframe.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
 from foreframe.forecaster import Job
 from foreframe.grids.backtest import GridTrial
 from foreframe.grids.data import Grid
@@ -132,10 +132,10 @@ def backtest(
     bundled one is fitted only when asked. At each origin a model sees all earlier data.
     """
     command = _as_called(locals())
-    limits = limits_of(bounds)
+    limits, given = limits_of(bounds), settings_of(settings)
     budget_of(time_limit, steps, seed, device)  # to refuse bad limits before any reading
     listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-    chosen = [(one, resolve(one)) for one in listed or [None]]
+    chosen = [(one, resolve(one, device)) for one in listed or [None]]
     first = next((one for _, one in chosen if isinstance(one, Model)), None)
     known = (first.schema.read if first else read_with)(data, ReadOptions.of(options))
     ahead = leads_of(known, horizon, leads, first.leads if first else ())
@@ -155,7 +155,7 @@ def backtest(
             asked = model in learners or (not learners and model in dict(chosen).values())
             job = Job(model, ahead, budget=budget_of(time_limit, steps, seed, device))
             if asked:
-                job = replace(job, settings=settings or {}, holidays=holidays, related=related)
+                job = replace(job, settings=given, holidays=holidays, related=related)
             fits = model in learners and (time_limit or steps or holidays or related)
             model = trained(training, job) if fits else ready_or_trained(training, job)
             notes += model.notes if asked else ()

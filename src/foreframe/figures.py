@@ -1,7 +1,9 @@
 """Figures that need no display and leave Matplotlib's global state alone."""
 
+import warnings
 from base64 import b64encode
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,6 +18,12 @@ class Picture(Figure):
 
     def __init__(self, width: float, height: float, dpi: int = 110) -> None:
         super().__init__(figsize=(width, height), dpi=dpi, layout="constrained")
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """Letters that the font lacks, as in a Chinese id, show as boxes and raise no warning."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"Glyph \d+ .*missing|Matplotlib currently does not")
+            super().savefig(*arguments, **options)
 
     def saved(self, path: PathLike | None) -> "Picture":
         """Write the figure, atomically, if a path is given."""

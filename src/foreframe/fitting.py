@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from hashlib import sha256
@@ -34,6 +35,13 @@ def budget_of(time_limit: float | None, steps: int | None, seed: int, device: st
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError(f"the seed is {seed}; give a whole number, 0 or more")
     return Budget(float(seconds), steps and int(steps), int(seed), device, on_note=log.info)
+
+
+def settings_of(settings: object) -> Mapping[str, object]:
+    """A caller's settings, which the method checks further."""
+    if settings is not None and not isinstance(settings, Mapping):
+        raise InputError(f'settings are {settings}; give a dictionary, such as {{"context": 96}}')
+    return settings or {}
 
 
 def name_for(data: Series | Grid, model: object) -> str:

@@ -1,7 +1,7 @@
 """A forecast distribution held as quantiles: other levels, and the chance of crossing a value."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from statistics import NormalDist
 
 import numpy as np
@@ -18,6 +18,7 @@ def levels_of(quantiles: Iterable[float] | float | None) -> tuple[float, ...]:
     """The levels that a caller asked for, checked and in order."""
     if quantiles is None:
         return DECILES
+    quantiles = list(quantiles) if isinstance(quantiles, Iterator | Set) else quantiles
     try:
         levels = sorted({float(level) for level in np.ravel(np.array(quantiles, dtype=float))})
     except (TypeError, ValueError):

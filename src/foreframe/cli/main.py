@@ -1,5 +1,6 @@
 """The commands, and what happens when one of them fails."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 
 from foreframe import __version__
 from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs
+from foreframe.cli.show import tell
 from foreframe.errors import InputError
 
 # Plain help keeps start-up short; each command imports what it needs when it runs.
@@ -50,11 +52,13 @@ def main(arguments: list[str] | None = None) -> None:
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no letters for sparklines
+        sys.stdout.reconfigure(errors="replace")
     try:
         typed = sys.argv[1:] if arguments is None else arguments
         app(arguments, prog_name="foreframe", obj=typed)
     except InputError as error:
-        typer.echo(f"error: {error}", err=True)
+        tell(f"error: {error}")
         sys.exit(2)
     finally:
         log.removeHandler(handler)

@@ -2,12 +2,11 @@
 
 import os
 import shlex
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Context, Option
+from typer import Context, Option, echo
 
 import foreframe as ff
 from foreframe.cli import flags
@@ -69,7 +68,7 @@ def forecast(
     )
     show_notes(result.notes)
     if out is None:
-        sys.stdout.write(csv_text(result.to_pandas(**levels)))
+        echo(csv_text(result.to_pandas(**levels)).encode(), nl=False)  # UTF-8 in any locale
     else:
         result.save(out, **levels)
         tell(f"wrote {out}")

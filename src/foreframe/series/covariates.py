@@ -69,6 +69,8 @@ class CovariateEncoder:
         if holidays is not None:
             if data.clock.freq is None:
                 raise InputError("holidays need dates; pass --start-time and --freq")
+            if not isinstance(holidays, str):
+                raise InputError(f'holidays is {holidays}; give a place, such as "DE" or "US-MN"')
             _holidays_in(holidays, 2000)
         ends = (
             np.repeat(data.offsets[:-1] + data.lengths, np.diff(data.offsets))
