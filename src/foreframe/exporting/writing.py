@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 import onnxruntime
 import torch
+from onnxscript import optimizer
 
 from foreframe.errors import InputError
 from foreframe.exporting.graph import Arrays, Graph
@@ -35,11 +36,13 @@ def onnx_bytes(graph: Graph, facts: Mapping[str, object]) -> bytes:
             input_names=list(example),
             output_names=OUTPUTS,
             opset_version=_OPSET,
-            optimize=False,  # a runtime does that when it loads the file
+            optimize=False,  # folding is done below, and a runtime does the rest as it loads
             verbose=False,
         )
-    assert program is not None
-    model, words = program.model, graph.described()
+        assert program is not None
+        model, words = program.model, graph.described()
+        optimizer.fold_constants(model)
+        optimizer.remove_unused_nodes(model)
     for node in model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
     described = {

@@ -41,7 +41,8 @@ class GridTrial:
     @classmethod
     def plan(cls, data: Grid, leads: tuple[int, ...], windows: int | None) -> "GridTrial":
         """No window reaches across runs."""
-        horizon, possible = leads[-1], []
+        horizon = leads[-1]
+        possible: list[int] = []
         for run in data.runs:
             earliest = run.start + max(min(_CONTEXT, (run.stop - run.start) // 2), 1)
             possible += reversed(range(run.stop - horizon, earliest - 1, -horizon))

@@ -48,7 +48,7 @@ def by_model(standings: Standings) -> Table:
     rows = []
     for label in standings.ranked:
         scores = metrics.scores(standings.outcomes[label].totals)
-        first, *rest = ((percent if n == "coverage" else number)(scores[n]) for n in names)
+        first, *rest = ((percent if n == "coverage" else number)(float(scores[n])) for n in names)
         found = None if label == standings.baseline else standings.comparison(label)
         rows.append([label, first, change(found.ratio) if found else "-", *rest])
     deciding, *others = (HEADINGS[name] for name in names)

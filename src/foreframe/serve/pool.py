@@ -5,6 +5,7 @@ import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from typing import Self
 
 from foreframe.serve import worker
@@ -47,13 +48,13 @@ class Pool:
     async def perform(self, work: worker.Work, body: bytes, question: Question) -> Answer:
         """Wait for an idle worker, and for its answer."""
         place = await self._idle.get()
-        job = (worker.perform, self.model, self.limits, work, body, question)
+        job = partial(worker.perform, self.model, self.limits, work, body, question)
         try:
             try:
-                answer = self._workers[place].submit(*job)
+                answer = self._workers[place].submit(job)
             except BrokenProcessPool:  # it has ended, and through no fault of this request
                 self._workers[place] = self._start()
-                answer = self._workers[place].submit(*job)
+                answer = self._workers[place].submit(job)
             return await asyncio.wrap_future(answer)
         except BrokenProcessPool:
             raise Refusal(

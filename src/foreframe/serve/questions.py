@@ -16,13 +16,15 @@ class Question(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    horizon: str | None = Field(None, description="Steps ahead, or a duration such as 2d.")
+    horizon: str | None = Field(default=None, description="Steps ahead, or a duration such as 2d.")
     leads: list[str] = _list("Grids: only these steps ahead, as in 1,2,6.")
     quantiles: list[str] = _list("As in 0.05,0.95; the deciles unless given.")
     bounds: list[str] = _list("LOW,HIGH; leave a side empty for no limit.")
-    above: float | None = Field(None, description="Series: add the chance of being above.")
-    below: float | None = Field(None, description="Series: add the chance of being below.")
-    format: Literal["json", "csv", "nc"] = Field("json", description="nc is NetCDF, for grids.")
+    above: float | None = Field(default=None, description="Series: add the chance of being above.")
+    below: float | None = Field(default=None, description="Series: add the chance of being below.")
+    format: Literal["json", "csv", "nc"] = Field(
+        default="json", description="nc is NetCDF, for grids."
+    )
 
     target: list[str] = _list("Columns or channels to forecast.")
     time: list[str] = _list("The time column, or those of a date and a time.")
