@@ -109,7 +109,9 @@ class Clock:
         days = local.astype("datetime64[D]")
         anchors = self._anchors(days.min() + int(reach[0]), days.max() + int(reach[1]))
         place = np.searchsorted(anchors, days, side="right") - 1
-        return np.asarray(anchors[place + units] + (local - anchors[place]))
+        last = anchors[place + units + 1] - 1  # February has no 30th
+        moved = np.minimum(anchors[place + units] + (days - anchors[place]), last)
+        return np.asarray(moved + (local - days))
 
     def _anchors(self, first: np.datetime64, last: np.datetime64) -> np.ndarray:
         days = np.arange(first, last + 1)

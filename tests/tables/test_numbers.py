@@ -110,10 +110,24 @@ def test_a_repeated_extreme_that_could_be_real_stays(values, reading):
     assert ff.read(values).values[:, 0].tolist() == values.tolist()
 
 
-def test_a_machine_at_full_load_is_no_code():
-    values = noise(5, 0.3)
-    values[np.arange(200) % 24 < 6] = 2000
+@pytest.mark.parametrize(
+    ("values", "reading"),
+    [
+        (noise(5, 0.3), 2000),  # full load
+        (noise(55, 5), 99.9),  # humidity
+        (noise(2500, 2400), 9999),  # visibility
+        (noise(50, 80).clip(0, 100), -100),  # a battery
+    ],
+)
+def test_a_common_limit_is_no_code(values, reading):
+    values[np.arange(200) % 24 < 6] = reading
     assert ff.read(values).values[:, 0].tolist() == values.tolist()
+
+
+def test_a_common_code_well_above_the_readings_is_missing():
+    values = noise(180, 180)
+    values[:50] = 999
+    assert np.isnan(ff.read(values).values).sum() == 50
 
 
 def test_two_codes_are_both_found():

@@ -209,3 +209,14 @@ def test_a_date_shown_with_midnight_takes_the_time_beside_it(read, midnight):
     rows = [f"3/13/2024 {midnight},{hour:02}:00,{hour}.5" for hour in range(5)]
     series = read("\n".join(["Date,Time,load", *rows]))
     assert (series.clock.freq, series.lengths.tolist()) == ("h", [5])
+
+
+def test_fractions_of_a_year_are_its_months(read, times_of):
+    series = read("year,load\n" + "".join(f"{2020 + n / 12:.3f},{n}.5\n" for n in range(30)))
+    assert (series.clock.freq, str(times_of(series)[-1].date())) == ("MS", "2022-06-01")
+
+
+def test_the_30th_of_each_month_stays_in_february(read):
+    series = read("date,load\n" + "".join(f"2022-{n:02}-30,{n}.5\n" for n in range(3, 13)))
+    times = series.clock.captions(series.times(series.ends(), 0, 3))
+    assert times == ["2023-01-30", "2023-02-28", "2023-03-30"]

@@ -15,6 +15,7 @@ _REGISTER_ENDS = {-32768, -32767, 32767, 65535, -3276.8, 3276.7, 6553.5, -327.68
 _REGISTER_ENDS |= {-(2**31), 2**31 - 1, 2**32 - 1, -127}
 _FAR = 10  # times the range of the readings, for a code that is no customary one
 _RARE = 0.05  # share of the rows; a high value that comes more often is a machine at full load
+_ABOVE = 2.5  # times the top reading; a common 99.9 or 9999 any nearer is a saturated sensor
 _FILL_VALUE = 1e20  # NetCDF's and instruments' overload values lie above this
 
 
@@ -107,18 +108,27 @@ def _is_code(code: float, values: np.ndarray, rest: np.ndarray) -> bool:
     gap, spread = max(low - code, code - high), high - low
     count = int(np.count_nonzero(values == code))
     levels = len(np.unique(rest[:: 1 + len(rest) // 10_000]))
+    rare = code < 0 or count <= _RARE * len(values)
     if not _is_round(code):
         # The readings vary and this value never does; a saturated sensor would come near it.
-        rare = code < 0 or count <= _RARE * len(values)
         return rare and count >= 3 and levels >= 10 and gap > max(_FAR * spread, abs(code) / 2)
     if not unmistakable and (count < 2 or levels < 4):
+        return False
+    if _is_limit(code, values) or (not rare and code < _ABOVE * high):
         return False
     far = gap > abs(code) / 4 and (gap > spread or (unmistakable and count > 1))
     # No quantity that is otherwise never negative drops to exactly -200.
     return far or code < 0 <= low
 
 
+def _is_limit(code: float, values: np.ndarray) -> bool:
+    """A battery runs at -100 as it does at 100, its highest value."""
+    mirrored = np.count_nonzero(values == -code) > 2 and not (values > -code).any()
+    return bool(code < 0 and mirrored and not _is_customary(code))
+
+
 def _is_apart(values: np.ndarray, code: float) -> bool:
     """Whether a code that other columns use has no readings near it in this one."""
     near = np.abs(values - code) < abs(code) / 4
-    return bool(near.any() and np.allclose(values[near], code, rtol=1e-7))
+    alone = near.any() and np.allclose(values[near], code, rtol=1e-7)
+    return bool(alone and not _is_limit(code, values))

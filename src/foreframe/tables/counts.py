@@ -34,12 +34,21 @@ def times_from_numbers(name: str, numbers: np.ndarray) -> tuple[np.ndarray, str 
     if scale := epoch_scale(typical):
         return _after(np.datetime64(0, "us"), numbers * (1e6 / scale)), "UTC"
     if 1000 <= typical <= 2200 and named & (PARTS["year"] | {"date"}):
-        return _from_parts({"year": numbers}), None
+        return _years(numbers), None
     if 20_000 <= typical <= 70_000 and _are_serial_minutes(numbers):
         return _after(_SERIAL_ZERO, np.rint(numbers * 1440) * 60e6), None
     if 20_000 <= typical <= 70_000 and named & (DATE_WORDS - {"day"} | {"timestamp"}):
         return _after(_SERIAL_ZERO, np.rint(numbers * 86_400) * 1e6), None
     return numbers, None
+
+
+def _years(numbers: np.ndarray) -> np.ndarray:
+    """2024.25 is April. Fractions that are no months stay plain numbers."""
+    months = np.where(np.abs(numbers) < 10_000, numbers, np.nan) * 12
+    if (np.abs(months - np.rint(months)) > 0.1).any():
+        return numbers
+    year, month = np.divmod(np.rint(months), 12)
+    return _from_parts({"year": year, "month": month + 1})
 
 
 def epoch_scale(number: float) -> float | None:

@@ -26,7 +26,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # each reader adds its repairs
     parts: tuple[tuple[int, int, str], ...] = ((0, 1, ""),)  # first position, its row, its file
     delimiter: str | None = None
-    id: tuple[str, ...] = ()  # columns that the table's shape shows to name series
+    id: tuple[str, ...] = ()  # the columns that name series, as far as is known
     spread: int = 1  # how many rows each row of the source became
     habits: Habits = field(default_factory=Habits)
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from foreframe.errors import InputError
 from foreframe.tables.cells import Kind, holds_clocks, holds_meridiems, kind_of, mostly
 from foreframe.tables.counts import compact_times, epoch_scale, part_names
+from foreframe.tables.labels import joined_labels, read_labels
 from foreframe.tables.numbers import NumberReader
 from foreframe.tables.table import Table, is_text, sample
 from foreframe.tables.vocabulary import (
@@ -32,7 +33,7 @@ def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
         best = _best(table, choices)
         after = list(free)[list(free).index(best[-1]) + 1 :][:1]
         return (*best, *(name for name in after if holds_meridiems(free[name])))
-    parts = part_names(list(free))
+    parts = part_names([name for name in free if not _only_looks_like_minutes(table, name)])
     if len(parts) > 1:
         return tuple(parts.values())
     reader = NumberReader(table)
@@ -81,16 +82,39 @@ def _with_clock(table: Table, date: str, clocks: list[str], free: list[str]) -> 
         return (date,)
     if cells[0].isdecimal() and len(cells[0]) != 8:
         return (date,)
-    repeats = len(set(cells)) < len(cells) or table.columns[date].null_count * 2 > len(table)
     at = free.index(date)
     for name in sorted(clocks, key=lambda n: (_is_end(n), abs(free.index(n) - at - 0.1))):
-        if names_time(name) or is_unnamed(name) or (repeats and _varies(table.columns[name])):
+        if (
+            names_time(name)
+            or is_unnamed(name)
+            or (_varies(table.columns[name]) and _repeats(table, date))
+        ):
             return (date, name)
     hours = [name for name in hours if mostly(Kind.NUMBER, sample(table.columns[name]))]
-    if not (hours and repeats):
+    if not (hours and _repeats(table, date)):
         return (date,)
     minutes = [name for name in free if name.lower() in ("minute", "minutes", "mi", "mn")]
     return (date, hours[0], *minutes[:1])
+
+
+def _repeats(table: Table, date: str) -> bool:
+    """Whether a series has several rows on one date. If not, a time such as sunrise is data."""
+    cells = sample(table.columns[date])
+    if table.columns[date].null_count * 2 > len(table):
+        return True
+    if not table.id:
+        return len(set(cells)) < len(cells)
+    days, series = read_labels(table, date), joined_labels(table, table.id)
+    keys = series.codes().astype(np.int64) * (len(days.names) + 1) + days.codes()
+    return len(np.unique(keys)) < 0.9 * len(keys)
+
+
+def _only_looks_like_minutes(table: Table, name: str) -> bool:
+    """Rain is in mm, and a lowest value is a min."""
+    if name.lower() not in ("mm", "min"):
+        return False
+    whole = all(re.fullmatch(r"\d\d?(\.0)?", cell) for cell in sample(table.columns[name]))
+    return not whole or (name.lower() == "min" and "max" in map(str.lower, table.columns))
 
 
 def _is_end(name: str) -> bool:

@@ -106,6 +106,21 @@ def test_different_sensors_are_never_merged(times, name, labels):
         ff.read(rows)
 
 
+def test_a_name_in_merged_cells_still_splits_the_rows():
+    rows = pd.concat(sensor(n, sensor=[name] + [None] * 95) for n, name in enumerate("ab"))
+    with pytest.raises(InputError, match='--id "sensor"'):
+        ff.read(rows)
+
+
+def test_readings_with_names_like_times_stay_out_of_the_time():
+    days = pd.date_range("2024-01-01", periods=96).date
+    rows = pd.concat(sensor(n, days, site=f"s{n}", hr=60 + HOURS.hour % 7) for n in range(2))
+    series = ff.read(rows.assign(sunrise=[f"07:{n % 60:02}" for n in range(192)]), id="site")
+    assert (series.summary.time, series.targets) == (("time",), ("load", "hr"))
+    parts = pd.DataFrame({"year": 2024, "month": 1, "day": HOURS.day, "hour": HOURS.hour})
+    assert ff.read(parts.assign(mm=0.2, min=3, max=9)).targets == ("mm", "min", "max")
+
+
 def test_a_number_with_any_name_may_split_the_rows():
     with pytest.raises(InputError, match='--id "depth"'):
         ff.read(pd.concat([sensor(1, depth=0.5), sensor(2, depth=1.5)]))

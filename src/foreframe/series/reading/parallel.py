@@ -82,8 +82,11 @@ class _Evidence:
         first = self.positions.min()
         column = self.table.columns[name][first : self.positions.max() + 1]
         labels = read_labels(Table({name: column}), name)
-        codes = labels.codes()[self.positions - first].astype(np.int64)
+        codes = labels.codes().astype(np.int64)
         named = names_source(name) and (name not in self.readings or names_key(name))
+        if named:  # merged cells leave the name on a sensor's first row only
+            codes = codes[np.maximum.accumulate(np.arange(len(codes)) * (codes >= 0))]
+        codes = codes[self.positions - first]
         recurring = len(np.unique(codes)) * 2 <= len(codes)
         switches = self.joined & (np.diff(codes) != 0) & (np.minimum(codes[1:], codes[:-1]) >= 0)
         if not switches.any() or (codes < 0).mean() > 0.2 or not (recurring or named):

@@ -41,6 +41,7 @@ def named_roles(table: Table, options: ReadOptions) -> Roles:
     free = {folded(name): name for name in table.columns if name not in taken}
     if not named["id"]:
         named["id"] = table.id or ((free["uniqueid"],) if "uniqueid" in free else ())
+    table.id = named["id"]
     if not named["target"] and "y" in free and "ds" in map(str.lower, table.columns):
         named["target"] = (free["y"],)
     return Roles(**named)
