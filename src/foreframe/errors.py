@@ -29,4 +29,4 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
 def require_extra(extra: str, what: str, *modules: str) -> None:
     """Refuse `what` unless the modules of this optional extra are installed."""
     if not all(map(find_spec, modules)):
-        raise InputError(f'{what} needs an extra: pip install "foreframe[{extra}]"')
+        raise InputError(f'{what} needs an extra; in the checkout run pip install ".[{extra}]"')

@@ -16,4 +16,4 @@ def test_a_folder_is_exported_quietly_for_another_size(run):
 
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxscript", None)
-    assert 'pip install "foreframe[onnx]"' in run("export decoder --out d.onnx").err
+    assert 'pip install ".[onnx]"' in run("export decoder --out d.onnx").err

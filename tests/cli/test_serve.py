@@ -51,4 +51,4 @@ def test_a_folder_that_is_no_model_ends_the_command(run):
 
 def test_a_missing_extra_is_named(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert 'pip install "foreframe[serve]"' in run("serve").err
+    assert 'pip install ".[serve]"' in run("serve").err
