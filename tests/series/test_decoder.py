@@ -95,6 +95,14 @@ def test_a_daily_cycle_follows_the_local_clock_across_its_changes(origin):
     assert np.abs(found.forecast - np.where(found.time.dt.hour == 8, 9.5, 1.5)).max() < 1.5
 
 
+def test_a_sensor_that_fell_silent_long_ago_keeps_its_cycle_and_its_intervals():
+    values = wave(24) + noise(0.1)
+    frame = pd.DataFrame({"y": np.where(T < 400, values, np.nan), "other": values})[:PAST]
+    found = ff.forecast(frame, AHEAD, start_time="2024-01-01", freq="h").to_pandas()[:AHEAD]
+    assert np.abs(found.forecast - values[PAST:]).mean() < 0.15
+    assert (found["q0.9"] - found["q0.1"]).min() > 0.15
+
+
 def test_the_night_of_a_solar_panel_stays_at_zero():
     values = np.maximum(wave(24), 0).round(9) * (1 + noise(0.2))
     night = forecast(values[:PAST], bounds=(None, None))[values[PAST:] == 0]

@@ -55,7 +55,7 @@ def draw_canvas(rng: np.random.Generator, step: float, size: int) -> Canvas:
         period = 4 * (min(size / 4, 300) / 4) ** rng.random()
         period = round(period) if rng.random() < 0.6 else period
         long_period = 7 * period
-    start = step * rng.integers(7 * DAY / step + 12) if step > 0 else 0.0
+    start = step * rng.integers(int(7 * DAY / step + 12)) if step > 0 else 0.0
     return Canvas(rng, size, step, float(start), period, long_period)
 
 

@@ -89,10 +89,9 @@ class Canvas:
             spectrum[1 : count + 1] = sizes * (rng.normal(size=count) + 1j * rng.normal(size=count))
             shape = np.fft.irfft(spectrum)
         elif style < 0.7:
-            shape = sum(
-                self.bump(grid, self.between(0.03, 0.2)) * rng.uniform(0.3, 1)
-                for _ in range(rng.integers(1, 4))
-            )
+            shape = np.zeros(_GRID)
+            for _ in range(rng.integers(1, 4)):
+                shape += self.bump(grid, self.between(0.03, 0.2)) * rng.uniform(0.3, 1)
         elif style < 0.85 or period > 31:
             shape = np.tanh(
                 self.between(1.5, 12) * (np.sin(2 * np.pi * grid) + rng.uniform(-0.6, 0.6))

@@ -1,5 +1,7 @@
 """The decoder's loss and optimizers, for pretraining and for fitting."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,7 +13,6 @@ from foreframe.quantiles import KNOTS
 from foreframe.training.recipe import Batch
 
 _SOFTENING = 8.0
-_HASTE = 6.0
 
 
 def examples(problems: dict[str, np.ndarray]) -> Batch:
@@ -58,8 +59,10 @@ def _difficulty(evidence: Evidence, leads: Tensor) -> Tensor:
     return torch.minimum(near * leads**0.5, plain * leads**0.15) + 0.003
 
 
-def optimizers(network: nn.Module, rate: float, decay: float) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden matrices, and AdamW for the rest."""
+def optimizers(
+    network: nn.Module, rate: float, decay: float, haste: float = 0.0
+) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden matrices, and AdamW for the rest; covariates learn at `haste * rate`."""
     hidden, extras, rest = [], [], []
     for name, parameter in network.named_parameters():
         if name.startswith("head.extras"):
@@ -70,8 +73,9 @@ def optimizers(network: nn.Module, rate: float, decay: float) -> list[torch.opti
             hidden.append(parameter)
         else:
             rest.append(parameter)
-    # The layer for covariates starts at zero, and has further to go.
-    groups = [{"params": rest}, *[{"params": extras, "lr": _HASTE * rate}] * bool(extras)]
+    groups: list[dict[str, Any]] = [{"params": rest}]
+    if extras:
+        groups.append({"params": extras, "lr": haste * rate})
     return [
         torch.optim.Muon(hidden, lr=rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(groups, lr=rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),

@@ -26,6 +26,7 @@ _MOST_HELD_OUT, _FEWEST_HELD_OUT = 1536, 64  # windows
 _HELD_OUT_A_SECOND = 30  # of the time limit
 _TARGETS_A_READING = 100  # how often training may ask for each reading, in a timed run
 _FEWEST_STEPS = 60
+_HASTE = 6.0  # the layer for covariates starts at zero, and has further to go
 _CATCH_UP = 0.4  # steps on the newest data, for each step before
 _SHORTEST_HISTORY = 0.3  # of a series' length; windows with less are unlike those forecast later
 _LONG_ENOUGH = 2048  # steps of history
@@ -83,11 +84,12 @@ def _train(task: FineTuning, rate: float, budget: Budget) -> History:
     targets = _TARGETS_A_READING * task.counts.sum() * len(task.training.targets)
     useful = int(targets / task.size / min(task.horizon, LEADS))
     recipe = Recipe(
-        partial(optimizers, rate=rate, decay=0.0),
+        partial(optimizers, rate=rate, decay=0.0, haste=_HASTE),
         average=0.98,
         most_steps=max(useful, _FEWEST_STEPS),
         validations=10,
         patience=4,
+        earliest_stop=0.3,  # the first, large steps often make things worse for a while
         keep_initial=True,
         reserve=4,
     )
@@ -96,7 +98,10 @@ def _train(task: FineTuning, rate: float, budget: Budget) -> History:
 
 
 def _catch_up(task: FineTuning, data: Series, rate: float, steps: int, budget: Budget) -> None:
-    """Once training has proved its worth, learn gently from the newest part of the data too."""
+    """Once training has proved its worth, learn gently from the newest part of the data too.
+
+    Nothing is left to validate on, so the layer for covariates, which overfits soonest, stays put.
+    """
     if budget.interrupted():
         return
     held = data.lengths - task.training.lengths

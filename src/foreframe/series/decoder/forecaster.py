@@ -60,7 +60,7 @@ class DecoderForecaster(Forecaster[Series, Cases]):
         self, data: Series, origins: Cases, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
         rows = Rows.numbered(data, origins)
-        knots = np.empty((len(rows), len(leads), len(KNOTS)))
+        knots: np.ndarray = np.empty((len(rows), len(leads), len(KNOTS)))
         for first in range(0, len(leads), _LEADS_AT_ONCE):
             part = slice(first, first + _LEADS_AT_ONCE)
             for places in rows.batches(_BATCH_STEPS, _LEAD_COST * len(leads[part])):

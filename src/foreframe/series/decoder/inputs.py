@@ -22,6 +22,7 @@ from foreframe.series.decoder.rows import Rows
 
 _MONDAY = np.datetime64("1970-01-05", "us")
 _LONGEST_SEASON = 288  # steps over which known-future covariates are compared
+_LONGEST_SILENCE = 192  # steps before an origin without a reading
 _MOST_NAMED_TARGETS = 16
 _PARTNER_ARRAYS = ("rows", "lags", "strengths")
 
@@ -63,6 +64,11 @@ class Inputs:
         back = np.arange(-context, 0)
         steps = np.concatenate([np.broadcast_to(back, (len(rows), context)), leads - 1], axis=1)
         values, effects, arrays = rows.read(data, back), np.zeros(leads.shape), {"leads": leads}
+        silence = np.isfinite(values[:, ::-1]).argmax(axis=1)
+        if (gaps := silence * (silence > _LONGEST_SILENCE)).any():
+            # The candidates' errors come from recent steps, so go back to where there were some.
+            earlier = Rows(Cases(rows.cases.series, rows.cases.origins - gaps), rows.targets)
+            return self.of(data, earlier, leads + gaps[:, None])
         if self.extras:
             lag = min(season(data.clock.seconds), _LONGEST_SEASON)
             future = _ahead(
