@@ -73,7 +73,7 @@ def trained(data: Series | Grid, job: Job) -> Model:
         job.budget.on_note(f"fitting {job.name} for up to {limit}")
     with progress_bar(job.name, job.budget.team.leads) as show:
         forecaster = method.fit(data, replace(job, budget=replace(job.budget, on_progress=show)))
-    schema = Schema.of(data, method.uses, learned=forecaster.network is not None)
+    schema = Schema.of(data, forecaster.uses, learned=forecaster.network is not None)
     return Model(job.name, forecaster, schema, job.leads, _unused(data, schema, job.name))
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -65,8 +65,11 @@ class State:
 class Forecaster(ABC, Generic[Data, Origins]):
     """A forecasting method for one kind of data."""
 
-    uses: ClassVar[frozenset[str]] = frozenset()
-    """The extra inputs that it can take: past, future, static, holidays, related, network."""
+    uses: frozenset[str] = frozenset()
+    """The extra inputs that it can take: past, future, static, holidays, related, network.
+
+    A fitted forecaster may narrow this to those that it did take.
+    """
 
     pictures: tuple[str, ...] = ()
     """What `picture` can draw."""

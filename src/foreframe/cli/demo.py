@@ -20,7 +20,7 @@ def demo(
     ),
     time_limit: Annotated[
         float, typer.Option(metavar="S", help="Seconds for fitting the city's model.")
-    ] = 25,
+    ] = 20,
 ) -> None:
     """Forecast simulated sensors and a simulated city, and score both."""
     from foreframe import simulated
@@ -39,6 +39,7 @@ def demo(
     scored = ff.backtest(sensors, "2d")
     show_scores(scored)
     scored.plot(out / "sensors-backtest.png")
+    scored.report(out / "sensors-report.html")
     _keep(ff.forecast(sensors, "2d", bounds=(0, 100)), out / "sensors-forecast.csv")
 
     typer.echo("\nTrips in a simulated city, three hours ahead")
@@ -50,8 +51,9 @@ def demo(
     scored = ff.backtest(city, models=[model], windows=windows)
     show_scores(scored)
     scored.plot(out / "city-backtest.png")
+    scored.report(out / "city-report.html")
     _keep(model.forecast(city), out / "city-forecast.nc")
-    typer.echo(f"\nThe data, forecasts and pictures are in {out.resolve()}")
+    typer.echo(f"\nThe data, forecasts, pictures and reports are in {out.resolve()}")
 
 
 def _keep(forecast: "ff.SeriesForecast | ff.GridForecast", path: Path) -> None:

@@ -47,6 +47,8 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
     ) -> None:
         self.network, self.examples, self.outputs = network, examples, outputs
         self.precision, self.intervals = precision, intervals
+        if not examples.static_names:
+            self.uses -= {"static"}
 
     @classmethod
     def fit(cls, data: Grid, job: Job) -> Self:
