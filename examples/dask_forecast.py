@@ -37,6 +37,11 @@ if __name__ == "__main__":
     parser.add_argument("--horizon", required=True)
     parser.add_argument("--scheduler", help="its address; by default, two local workers")
     options = parser.parse_args()
-    local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    local = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with Client(options.scheduler) if options.scheduler else Client(**local):
         forecast_set(options.source, options.out, options.horizon)

@@ -35,7 +35,7 @@ def city(size: int = 24, days: int = 21, seed: int = 0) -> xr.DataArray:
     def rush(hour: float, length: float) -> np.ndarray:
         return np.exp(-(((times.hour.to_numpy() - hour) / length) ** 2))[:, None, None]
 
-    homes = sum(district(*rng.uniform(-0.8, 0.8, 2), 0.3) for _ in range(5))
+    homes = np.sum([district(y, x, 0.3) for y, x in rng.uniform(-0.8, 0.8, (5, 2))], axis=0)
     workday = np.where(times.day_of_week < 5, 1.0, 0.3)[:, None, None]
     mood = np.exp(np.convolve(rng.normal(0, 0.04, len(times)), 0.95 ** np.arange(60))[: len(times)])
     commute = 25 * homes * rush(8, 2) + 50 * district(0, 0, 0.35) * rush(17.5, 2.5)

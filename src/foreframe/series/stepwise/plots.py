@@ -96,7 +96,7 @@ def plot_attention(model: "Stepwise", data: Series) -> Picture:
 
 
 def _longest(data: Series) -> Cases:
-    return data.ends()[data.lengths.argmax(keepdims=True)]
+    return data.ends()[data.lengths.argmax(0, keepdims=True)]
 
 
 def _title(data: Series, case: Cases) -> str:
