@@ -65,7 +65,7 @@ class Schema:
         except InputError as error:
             flags = ", ".join(
                 f"{name} {quoted([value] if isinstance(value, str) else value)}"
-                for name, value in remembered.items()
+                for name, value in ReadOptions.of(remembered).given().items()
             )
             raise InputError(
                 f"{error}\nThe model was fitted with {flags}." if flags else str(error)

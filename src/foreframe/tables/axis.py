@@ -75,6 +75,7 @@ def _usual_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
 
 def _usual_zone(instants: np.ndarray, zone: str, usual: str | None) -> str:
     """UTC names no place, and a few weeks of a zone look like a fixed offset."""
+    usual = checked_zone(usual) if usual else None
     if zone == "UTC":
         return usual or zone
     if usual is None or not zone.startswith(("+", "-")):

@@ -39,13 +39,13 @@ def from_arrow(table: pa.Table) -> Table:
 
 
 def from_columns(columns: Mapping[Any, Any]) -> Table:
-    lengths = {len(cells) if _is_flat(cells) else -1 for cells in columns.values()}
+    lengths = {len(cells) if _is_column(cells) else -1 for cells in columns.values()}
     if len(lengths) != 1 or -1 in lengths:
         raise InputError("the columns must be lists of one length")
     return _table(list(columns), [_cells(cells) for cells in columns.values()])
 
 
-def _is_flat(cells: Any) -> bool:
+def _is_column(cells: Any) -> bool:
     return isinstance(cells, list | tuple | range) or np.ndim(cells) == 1
 
 

@@ -10,7 +10,13 @@ from foreframe.tables.axis import Axis
 from foreframe.tables.labels import Labels, joined_labels
 from foreframe.tables.stamps import SECOND
 from foreframe.tables.table import Table, counted
-from foreframe.tables.zones import localize, skipped_time, to_instants, zone_of_wall_clock
+from foreframe.tables.zones import (
+    checked_zone,
+    localize,
+    skipped_time,
+    to_instants,
+    zone_of_wall_clock,
+)
 
 _BLOCK = 1 << 16
 
@@ -152,7 +158,7 @@ def _sorted(
         return Rows(ids, bounds, order, None)
     ticks: np.ndarray = times.view(np.int64)  # NumPy moves and compares these faster than times
     ordered = ticks if order is None else ticks[order]
-    falls = ordered[1:] < ordered[:-1]
+    falls = np.less(ordered[1:], ordered[:-1])
     falls[bounds[1:-1] - 1] = False
     if falls.any():
         by_time = np.argsort(ticks[kept], kind="stable")
@@ -171,7 +177,7 @@ def _guess_zone(table: Table, times: np.ndarray, series: np.ndarray, rows: Rows)
             "as local times that change alike; pass --timezone to give them their offset"
         )
         return zone
-    usual = table.habits.wall_zone
+    usual = table.habits.wall_zone and checked_zone(table.habits.wall_zone)
     return usual if usual and not np.isnat(to_instants(times, usual)).any() else None
 
 
