@@ -143,7 +143,7 @@ def _sorted(
     names: tuple[str, ...], series: np.ndarray, kept: np.ndarray | slice, times: np.ndarray | None
 ) -> Rows:
     # Small integers sort in linear time.
-    codes = series[kept].astype(np.uint16 if len(names) <= 1 << 16 else np.int32)
+    codes: np.ndarray = series[kept].astype(np.uint16 if len(names) <= 1 << 16 else np.int32)
     counts = np.bincount(codes, minlength=len(names))
     ids = tuple(name for name, count in zip(names, counts, strict=True) if count)
     if not ids:
@@ -158,7 +158,7 @@ def _sorted(
         return Rows(ids, bounds, order, None)
     ticks: np.ndarray = times.view(np.int64)  # NumPy moves and compares these faster than times
     ordered = ticks if order is None else ticks[order]
-    falls = np.less(ordered[1:], ordered[:-1])
+    falls = ordered[1:] < ordered[:-1]
     falls[bounds[1:-1] - 1] = False
     if falls.any():
         by_time = np.argsort(ticks[kept], kind="stable")
