@@ -40,7 +40,7 @@ def _demo_files(tmp_path, monkeypatch):
         return Budget(seconds, 2, *others, **named)
 
     brief.seconds = Budget.seconds
-    monkeypatch.setattr("foreframe.fitting.Budget", brief)
+    monkeypatch.setattr("foreframe.models.fitting.Budget", brief)
 
 
 @pytest.mark.usefixtures("_demo_files")

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import foreframe as ff
+from foreframe.models.schema import Schema
 from foreframe.options import ReadOptions
-from foreframe.schema import Schema
 from foreframe.training.folder import read_folder, write_folder
 
 HOURS = pd.date_range("2024-03-12", periods=96, freq="h")

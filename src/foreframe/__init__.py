@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from foreframe.grids.data import Grid
     from foreframe.grids.forecast import GridForecast
     from foreframe.grids.rasterizing import rasterize
-    from foreframe.model import Model, load
+    from foreframe.models.model import Model, load
     from foreframe.reading import read
     from foreframe.series.data import Series
     from foreframe.series.forecast import SeriesForecast
@@ -45,7 +45,7 @@ _HOMES = {
     "Backtest": "backtesting",
     "Grid": "grids.data",
     "GridForecast": "grids.forecast",
-    "Model": "model",
+    "Model": "models.model",
     "Series": "series.data",
     "SeriesForecast": "series.forecast",
     "backtest": "backtesting",
@@ -53,7 +53,7 @@ _HOMES = {
     "export_inputs": "exporting",
     "fit": "api",
     "forecast": "api",
-    "load": "model",
+    "load": "models.model",
     "rasterize": "grids.rasterizing",
     "read": "reading",
 }

@@ -10,7 +10,10 @@ from foreframe.bounds import Bounds, limits_of
 from foreframe.catalog import NAMES
 from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike
-from foreframe.fitting import (
+from foreframe.forecaster import Job
+from foreframe.grids.data import Grid
+from foreframe.grids.forecast import GridForecast
+from foreframe.models.fitting import (
     budget_of,
     name_for,
     ready_or_trained,
@@ -19,11 +22,8 @@ from foreframe.fitting import (
     trained_into,
     with_team,
 )
-from foreframe.forecaster import Job
-from foreframe.grids.data import Grid
-from foreframe.grids.forecast import GridForecast
-from foreframe.leads import Horizon, Leads, leads_of, usual_leads
-from foreframe.model import Model, load
+from foreframe.models.leads import Horizon, Leads, leads_of, usual_leads
+from foreframe.models.model import Model, load
 from foreframe.options import ReadArguments
 from foreframe.quantiles import levels_of
 from foreframe.reading import read

@@ -16,13 +16,13 @@ from foreframe.calendar import season
 from foreframe.catalog import BASELINES, forecaster_class
 from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike, replacing
-from foreframe.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
 from foreframe.forecaster import Job
 from foreframe.grids.backtest import GridTrial
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
-from foreframe.leads import Horizon, Leads, leads_of
-from foreframe.model import Model
+from foreframe.models.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
+from foreframe.models.leads import Horizon, Leads, leads_of
+from foreframe.models.model import Model
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.reading import read_with
 from foreframe.report.standings import Standings

@@ -14,8 +14,8 @@ from foreframe.grids.forecast import GridForecast
 from foreframe.grids.traffic4cast.layout import FREQ, LEADS
 from foreframe.grids.traffic4cast.scoring import score_submission
 from foreframe.grids.traffic4cast.submission import write_submission
-from foreframe.model import Model
-from foreframe.schema import Schema
+from foreframe.models.model import Model
+from foreframe.models.schema import Schema
 
 __all__ = ["LEADS", "import_checkpoint", "score", "submit"]
 

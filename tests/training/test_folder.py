@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import foreframe as ff
-from foreframe.guards import sole_writer
+from foreframe.models.guards import sole_writer
 from tests.samples import fitted, numbers, table
 
 

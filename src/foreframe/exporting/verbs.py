@@ -11,8 +11,8 @@ from foreframe.catalog import DEFAULTS
 from foreframe.errors import InputError, quoted, require_extra
 from foreframe.files import PathLike, check_writable, replacing
 from foreframe.grids.data import Grid
-from foreframe.leads import Horizon, leads_of, usual_leads
-from foreframe.model import Model
+from foreframe.models.leads import Horizon, leads_of, usual_leads
+from foreframe.models.model import Model
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.reading import read_with
 from foreframe.series.covariates import require_future

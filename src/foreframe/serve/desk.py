@@ -12,8 +12,8 @@ from foreframe.errors import InputError, quoted
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
 from foreframe.grids.sources import is_grid
-from foreframe.leads import leads_of, usual_leads
-from foreframe.model import Model
+from foreframe.models.leads import leads_of, usual_leads
+from foreframe.models.model import Model
 from foreframe.quantiles import levels_of
 from foreframe.reading import read_with
 from foreframe.series.data import Series

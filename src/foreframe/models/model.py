@@ -15,10 +15,10 @@ from foreframe.forecaster import Forecaster, State
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
 from foreframe.grids.forecasting import forecast_grid
-from foreframe.leads import Horizon, Leads, leads_of
+from foreframe.models.leads import Horizon, Leads, leads_of
+from foreframe.models.schema import Schema
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.quantiles import levels_of
-from foreframe.schema import Schema
 from foreframe.series.covariates import require_future
 from foreframe.series.forecast import SeriesForecast
 from foreframe.series.forecasting import forecast_series
@@ -99,7 +99,7 @@ class Model:
         self, picture: str = "loss", data: object = None, path: PathLike | None = None
     ) -> "Picture":
         """Draw the `loss`; for step models also `schedule`, and on data `window` or `attention`."""
-        from foreframe.loss_plot import plot_loss
+        from foreframe.models.loss_plot import plot_loss
 
         if picture not in self.pictures:
             raise unknown(f"picture of this {self.name} model", picture, self.pictures)

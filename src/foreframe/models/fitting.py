@@ -14,10 +14,10 @@ from foreframe.catalog import BASELINES, DEFAULTS, forecaster_class
 from foreframe.errors import InputError, quoted
 from foreframe.forecaster import Job
 from foreframe.grids.data import Grid
-from foreframe.guards import deferred_signals, sole_writer
-from foreframe.model import Model
-from foreframe.progress import progress_bar
-from foreframe.schema import Schema, digest, roles_in
+from foreframe.models.guards import deferred_signals, sole_writer
+from foreframe.models.model import Model
+from foreframe.models.progress import progress_bar
+from foreframe.models.schema import Schema, digest, roles_in
 from foreframe.series.data import Series
 from foreframe.training.budget import Budget
 from foreframe.training.team import Team
