@@ -108,6 +108,11 @@ def test_an_id_in_any_script_is_drawn_quietly(tmp_path, recwarn):
     assert not recwarn.list
 
 
+def test_a_start_time_is_refused_where_the_table_has_dates():
+    with pytest.raises(ff.InputError, match="dates of its own"):
+        ff.read(table(), start_time="2020-01-01", freq="1h")
+
+
 def test_options_cannot_be_ignored_on_data_that_is_already_read():
     with pytest.raises(ff.InputError, match="already read"):
         ff.forecast(ff.read(table()), 3, "last", freq="1d", aggregate="mean")

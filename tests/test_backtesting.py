@@ -4,7 +4,7 @@ import pytest
 
 import foreframe as ff
 from foreframe.quantiles import DECILES
-from tests.samples import HORIZON, fitted, maps, table
+from tests.samples import HORIZON, fitted, maps, quick, table
 
 
 def test_scores_equal_those_of_separate_forecasts_from_each_origin():
@@ -79,3 +79,28 @@ def test_a_short_series_is_scored_on_the_windows_that_fit():
 def test_windows_that_do_not_fit_are_refused(arguments, message):
     with pytest.raises(ff.InputError, match=message):
         ff.backtest(table(), models="last", **arguments)
+
+
+def staggered(days_earlier):
+    data = table((300, 300, 300))
+    data.loc[data.unique_id == "s0", "ds"] -= pd.Timedelta(days=days_earlier)
+    return data
+
+
+def test_one_series_later_readings_do_not_leak_into_anothers_window():
+    def first_series_forecast(data):
+        result = ff.backtest(data, HORIZON, "lstm", windows=1, **quick("lstm"))
+        return result.outcomes["lstm"].forecast.to_pandas().query("id == 's0'")
+
+    data, altered = staggered(3), staggered(3)
+    made = first_series_forecast(data)
+    altered.loc[altered.ds >= made.time.min(), "y"] *= 1.5
+    assert len(made) == HORIZON
+    pd.testing.assert_frame_equal(first_series_forecast(altered), made)
+
+
+def test_a_series_that_ended_long_ago_is_trained_on_but_not_scored():
+    result = ff.backtest(staggered(100), HORIZON, "lstm", windows=2, **quick("lstm"))
+    assert set(result.outcomes["last"].forecast.to_pandas().id) == {"s1", "s2"}
+    assert any("2 of 6 windows" in note for note in result.notes)
+    assert ff.backtest(staggered(100), HORIZON, "last", windows=2).by_series.mae.notna().all()

@@ -141,37 +141,45 @@ def backtest(
     ahead = leads_of(known, horizon, leads, first.leads if first else ())
     trial = _plan(known, ahead, windows)
     entrants = _entrants(known, chosen)
-    methods = {
-        k: forecaster_class(known.kind, v) for k, v in entrants.items() if isinstance(v, str)
-    }
-    learners = [name for name in methods if name not in BASELINES]
+    named = [one for one in entrants.values() if isinstance(one, str)]
+    learners = [name for name in named if name not in BASELINES]
     if (holidays or related) and not learners:
         raise InputError("holidays and related are for fitting; name a model that is to be fitted")
+    # Settings are for the learners or, where there are none, for the baselines that were named.
+    configured = learners or [one for _, one in chosen if isinstance(one, str)]
+    jobs = {name: Job(name, ahead) for name in named}
+    jobs |= {n: Job(n, ahead, given, holidays=holidays, related=related) for n in configured}
+    must_fit = bool(time_limit or steps or holidays or related)
+    to_fit = [
+        name
+        for name in learners
+        if must_fit or forecaster_class(known.kind, name).ready(known, jobs[name]) is None
+    ]
+    training, trial = trial.split() if to_fit else (known, trial)
 
-    training, outcomes, notes = trial.training(related), {}, [*known.notes, *trial.notes]
+    outcomes, notes = {}, [*known.notes, *trial.notes]
     for label, model in entrants.items():
-        saw_windows = False
+        saw_windows = isinstance(model, Model) and _saw(model, trial.first_time)
         if isinstance(model, str):
-            asked = model in learners or (not learners and model in dict(chosen).values())
-            job = Job(model, ahead, budget=budget_of(time_limit, steps, seed, device))
-            if asked:
-                job = replace(job, settings=given, holidays=holidays, related=related)
-            fits = model in learners and (time_limit or steps or holidays or related)
-            model = trained(training, job) if fits else ready_or_trained(training, job)
-            notes += model.notes if asked else ()
-        elif (seen := model.schema.seen_until) and np.datetime64(seen) >= trial.first_time:
-            saw_windows = True
+            job = replace(jobs[model], budget=budget_of(time_limit, steps, seed, device))
+            model = (trained if model in to_fit else ready_or_trained)(training, job)
+            notes += model.notes if label in configured else ()
+        elif saw_windows:
             notes.append(
-                f"{label} was fitted on data up to {seen[:16]}, which overlaps the windows in "
-                "time; if it saw these series, its scores are too good"
+                f"{label} was fitted on data up to {str(model.schema.seen_until)[:16]}, which "
+                "overlaps the windows in time; if it saw these series, its scores are too good"
             )
         scored = replace(trial, data=model.schema.conform(known))
-        outcomes[label] = replace(
-            scored.run(model.forecaster, label, limits), saw_windows=saw_windows
-        )
+        outcome = scored.run(model.forecaster, label, limits)
+        outcomes[label] = replace(outcome, saw_windows=saw_windows)
     if not any(outcome.by_lead.any() for outcome in outcomes.values()):
         raise InputError("the windows hold no readings to score; raise --windows")
     return Backtest(known, ahead, trial.windows, outcomes, tuple(notes), command)
+
+
+def _saw(model: Model, time: np.ndarray) -> bool:
+    seen = model.schema.seen_until
+    return seen is not None and bool(np.datetime64(seen) >= time)
 
 
 def _as_called(arguments: Mapping[str, Any]) -> str:

@@ -59,9 +59,9 @@ class GridTrial:
         """The time of the earliest frame that is scored."""
         return np.asarray(self.data.times[self.origins].min())
 
-    def training(self, related: bool) -> Grid:
-        """The frames before the first window."""
-        return self.data.until(int(self.origins[0]))
+    def split(self) -> tuple[Grid, "GridTrial"]:
+        """The frames before the first window, to fit on, and the windows that follow them."""
+        return self.data.until(int(self.origins[0])), self
 
     @cached_property
     def _scale(self) -> np.ndarray:

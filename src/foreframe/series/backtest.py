@@ -1,6 +1,7 @@
 """Rolling origins on series: where they fall, what is known before them, how a model did."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -53,14 +54,31 @@ class SeriesTrial:
         """The time of the earliest step that is scored."""
         return np.asarray(self.data.times(self.cases, 0, 1).min())
 
-    def training(self, related: bool) -> Series:
-        """Each series before its first window; related series, before anyone's first window."""
-        data, lengths = self.data, self.data.lengths.copy()
-        np.minimum.at(lengths, self.cases.series, self.cases.origins)
-        if related:
-            times = data.times(Cases(np.arange(len(data)), 0 * lengths), 0, int(lengths.max()))
-            lengths = np.minimum(lengths, (times < self.first_time).sum(axis=1))
-        return data.until(lengths)
+    def split(self) -> tuple[Series, "SeriesTrial"]:
+        """Data to fit on, and the windows that are later than all of it.
+
+        Sensors share their weather, so one's later readings would give away another's window.
+        Training therefore ends at one time for all: the earliest first origin that leaves half
+        the data to train on. Series that had ended by then are not scored.
+        """
+        data, own = self.data, self.data.lengths.copy()
+        np.minimum.at(own, self.cases.series, self.cases.origins)
+        begins = data.times(self.cases, 0, 1)[:, 0]
+        ends = np.unique(begins[self.cases.origins == own[self.cases.series]])
+
+        def before(time: np.generic) -> np.ndarray:
+            return _steps_before(data, time, own)
+
+        enough = bisect_left(ends, own.sum() / 2, key=lambda time: before(time).sum())
+        end = ends[min(enough, len(ends) - 1)]
+        later = begins >= end
+        note = (
+            f"series end at different times, so training ends at {data.clock.index(end)[0]} for "
+            f"all; {(~later).sum():,} of {len(later):,} windows are earlier and are not scored"
+        )
+        notes = self.notes + (note,) * (not later.all())
+        scored = replace(self, cases=self.cases[later], window=self.window[later], notes=notes)
+        return data.until(before(end)), scored
 
     def run(
         self, forecaster: Forecaster[Series, Cases], name: str, limits: tuple[float, float] | None
@@ -80,6 +98,16 @@ class SeriesTrial:
         by_part = by_series.reshape(len(parts), -1)
         by_lead, covered = terms.sum(axis=(0, 2)), count_covered(truth, deciles, terms)
         return SeriesOutcome(by_lead, by_window, by_part, parts, forecast, covered, by_case)
+
+
+def _steps_before(data: Series, time: np.generic, most: np.ndarray) -> np.ndarray:
+    """How many of each series' first `most` steps are earlier than `time`, by bisection."""
+    low, high = np.zeros_like(most), most
+    while (open_ := low < high).any():
+        middle = (low + high) // 2
+        earlier = data.clock.advance(data.starts, middle) < time
+        low, high = np.where(open_ & earlier, middle + 1, low), np.where(earlier, high, middle)
+    return low
 
 
 def seasonal_error(data: Series, cases: Cases) -> np.ndarray:

@@ -56,6 +56,10 @@ def read_axis(
         raise _ambiguous(table, names, error) from None
     if not axis.dated:
         return axis
+    if options.start_time and (
+        len(names) > 1 or not holds_clocks(decoded(table.columns[names[0]]))
+    ):
+        raise InputError(f'the table has dates of its own, in "{names[0]}"; leave out --start-time')
     _check_readable(table, axis, options.time_format)
     wanted = checked_zone(options.timezone) if options.timezone else None
     if axis.zone:
