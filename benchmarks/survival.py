@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import resource
 import subprocess
 import sys
@@ -22,11 +23,19 @@ RUNS = {
 
 
 def started(name: str, folder: Path, out: str, *flags: str) -> subprocess.Popen:
-    """A fit, from the moment when it has read its data."""
     command = [*FIT, *RUNS[name].split(), "--model", name, "--out", out, *flags]
-    fit = subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
-    next(line for line in fit.stderr if line.startswith("fitting"))
-    return fit
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True)
+
+
+def training_seconds(fit: subprocess.Popen, folder: Path, out: str, most: float) -> float:
+    """Let a fit run this long past its first checkpoint, or until it drops its last."""
+    checkpoint = folder / f".{out}.checkpoint"
+    while fit.poll() is None and not checkpoint.exists():
+        time.sleep(0.002)
+    began = time.monotonic()
+    while checkpoint.exists() and time.monotonic() - began < most:
+        time.sleep(0.002)
+    return time.monotonic() - began
 
 
 def kills(folder: Path) -> None:
@@ -35,15 +44,17 @@ def kills(folder: Path) -> None:
     simulated.city(12, 10).to_netcdf(folder / "city.nc", engine="h5netcdf")
     rng = random.Random(0)
     for name in RUNS:
-        whole, began = started(name, folder, name), time.monotonic()
-        whole.communicate()
-        seconds, expected = time.monotonic() - began, next((folder / name).glob("weights*"))
+        with started(name, folder, name) as whole:
+            seconds = training_seconds(whole, folder, name, 600)
+            whole.communicate()
+        expected = next((folder / name).glob("weights*"))
         for trial in range(5):
             out = f"{name}-{trial}"
             with started(name, folder, out) as fit:
-                time.sleep(rng.uniform(0, seconds))
+                training_seconds(fit, folder, out, rng.uniform(0, seconds))
                 fit.kill()
-            said = started(name, folder, out, "--resume").stderr.read().splitlines()[0]
+            said = started(name, folder, out, "--resume").communicate()[1]
+            said = re.search("resuming from step .*|starting afresh", said)[0]
             same = next((folder / out).glob("weights*")).read_bytes() == expected.read_bytes()
             print(f"{name}: {said}: {'the same' if same else 'OTHER'} weights", flush=True)
 

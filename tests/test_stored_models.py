@@ -4,6 +4,8 @@ They are never regenerated. `python -m tests.test_stored_models` adds those that
 format lacks.
 """
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,14 @@ def test_a_stored_model_opens_and_forecasts_the_same(folder):
     model = ff.load(folder)
     found = numbers(model.forecast(data_for(model.schema.kind), quantiles=[0.1, 0.9]))
     np.testing.assert_allclose(found, np.load(folder / "expected.npy"), rtol=0, atol=2e-3)
+
+
+def test_loading_does_not_import_the_compiler():
+    """That import alone would double the time of a forecast from the shell."""
+    script = "import sys, foreframe; [*map(foreframe.load, sys.argv[1:])]; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script, *STORED.glob("*/*")]).split()
+    assert b"torch" in modules
+    assert b"torch._dynamo" not in modules
 
 
 def test_each_model_has_a_stored_folder_in_the_present_format():

@@ -1,5 +1,6 @@
 """The default map network: a compact Swin U-Net that steers a mix of plain forecasts."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,9 @@ from foreframe.nn.pyramid import filled_in, lattice, pooled, sampled
 from foreframe.nn.unet import SwinUNet, UNetConfig
 from foreframe.quantiles import KNOTS
 from foreframe.settings import override, require_positive
+
+# In plain Python: arithmetic on the meta device, where stored models are built, loads a compiler.
+_KNOT_LOGITS = tuple(math.log(knot / (1 - knot)) for knot in KNOTS)
 
 _DROPOUT = 0.1  # of the U-Net's blocks and of its hints: it is the part that can memorise frames
 
@@ -113,7 +117,7 @@ class Swin(nn.Module):
         # What a fit measures, and gradients do not change.
         self.register_buffer("trust", torch.ones(channels))
         self.register_buffer(
-            "scores", torch.tensor(KNOTS).logit().repeat(channels, config.leads, 1)
+            "scores", torch.tensor(_KNOT_LOGITS).expand(channels, config.leads, -1).contiguous()
         )
         self.register_buffer("fallback", torch.zeros(2, channels, dtype=torch.float64))
         self.register_buffer("static_scale", torch.ones(2, config.static_layers))
