@@ -129,10 +129,10 @@ def fit(
             f"trained {last.step:,} steps in {last.seconds:.1f} s; kept step {history.best_step:,}"
         )
     tell(f"wrote {out}")
-    for name in fitted.pictures if pictures is not None else ():
-        assert pictures is not None
-        fitted.plot(name, known, pictures / f"{name}.png")
-        tell(f"wrote {pictures / name}.png")
+    if pictures is not None:
+        for name in fitted.pictures:
+            fitted.plot(name, known, pictures / f"{name}.png")
+            tell(f"wrote {pictures / name}.png")
 
 
 @reads_data

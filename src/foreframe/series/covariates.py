@@ -72,18 +72,12 @@ class CovariateEncoder:
             if not isinstance(holidays, str):
                 raise InputError(f'holidays is {holidays}; give a place, such as "DE" or "US-MN"')
             _holidays_in(holidays, 2000)
-        ends = (
-            np.repeat(data.offsets[:-1] + data.lengths, np.diff(data.offsets))
-            if data.covariates
-            else 0
-        )
+        if not data.covariates:
+            return cls((), holidays)
+        ends = np.repeat(data.offsets[:-1] + data.lengths, data.sizes)
+        known = np.arange(len(ends)) < ends
         columns = tuple(
-            Column.fit(
-                one,
-                one.values
-                if one.role == "static"
-                else one.values[np.arange(len(one.values)) < ends],
-            )
+            Column.fit(one, one.values if one.role == "static" else one.values[known])
             for one in data.covariates
         )
         return cls(columns, holidays)
@@ -98,7 +92,7 @@ class CovariateEncoder:
 
         A past covariate is unknown from the origin on; a static one is repeated at each step.
         """
-        shape, sizes = (len(cases), stop - start), np.diff(data.offsets)
+        shape = (len(cases), stop - start)
         found = {covariate.name: covariate for covariate in data.covariates}
         parts = [np.empty((*shape, 0))]
         for column in (column for column in self.columns if column.role == role):
@@ -106,7 +100,7 @@ class CovariateEncoder:
             if role == "static":
                 values = np.broadcast_to(covariate.values[cases.series, None], shape)
             else:
-                values = data.window(covariate.values, cases, start, stop, sizes)
+                values = data.window(covariate.values, cases, start, stop, data.sizes)
             if role == "past":
                 values[:, max(-start, 0) :] = np.nan
             parts.append(column.encode(covariate, values))
@@ -138,7 +132,7 @@ def require_future(data: Series, names: list[str], horizon: int) -> None:
     """Refuse to forecast where a known-future covariate is not given for the whole horizon."""
     cases = data.ends()
     for covariate in (one for one in data.covariates if one.name in names):
-        ahead = data.window(covariate.values, cases, 0, horizon, np.diff(data.offsets))
+        ahead = data.window(covariate.values, cases, 0, horizon, data.sizes)
         for series, lead in np.argwhere(np.isnan(ahead))[:1]:
             time = data.clock.index(data.times(cases[series : series + 1], lead, lead + 1))[0]
             raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -93,6 +94,11 @@ class Series:
         name = self.targets[target]
         return name if len(self) == 1 else f"{self.ids[series]}: {name}"
 
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(series,) the rows that each owns, known-future ones included."""
+        return np.diff(self.offsets)
+
     def ends(self) -> Cases:
         """One case for each series, just after its history."""
         return Cases(np.arange(len(self)), self.lengths)
@@ -126,8 +132,7 @@ class Series:
     def until(self, lengths: np.ndarray) -> "Series":
         """The data as it was known when each history had this length; nothing later is kept."""
         lengths = np.clip(lengths, 0, self.lengths)
-        sizes = np.diff(self.offsets)
-        later = np.arange(len(self.values)) >= np.repeat(self.offsets[:-1] + lengths, sizes)
+        later = np.arange(len(self.values)) >= np.repeat(self.offsets[:-1] + lengths, self.sizes)
         covariates = tuple(
             replace(one, values=np.where(later, np.nan, one.values)) if one.role == "past" else one
             for one in self.covariates

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreframe.clock import Clock
+from foreframe.clock import Clock, canonical
 from foreframe.errors import InputError, quoted
 from foreframe.options import ReadOptions
 from foreframe.tables.cells import holds_clocks, holds_meridiems
@@ -175,6 +175,16 @@ def parse_start(text: str) -> pd.Timestamp:
     if pd.isna(start):
         raise InputError(f'cannot read the start time "{text}"; write it like 2024-03-01T06:00')
     return start
+
+
+def given_clock(start_time: str, freq: str, timezone: str | None) -> tuple[Clock, np.ndarray]:
+    """The clock and the first time that the options give to data with no times of its own."""
+    start, zone = parse_start(start_time), checked_zone(timezone) if timezone else None
+    if start.tz is not None:
+        zone = zone or fixed_zone(start.utcoffset().total_seconds())
+    elif zone:
+        start = start.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    return Clock(canonical(freq), zone), start.to_datetime64().astype("datetime64[us]")
 
 
 def _zoned(table: Table, names: tuple[str, ...], stamps: Stamps) -> Axis:

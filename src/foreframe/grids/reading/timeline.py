@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foreframe.clock import Clock, canonical
+from foreframe.clock import Clock
 from foreframe.errors import InputError
 from foreframe.options import ReadOptions
-from foreframe.tables.axis import parse_start
+from foreframe.tables.axis import given_clock
 from foreframe.tables.slots import even_slots
 from foreframe.tables.table import counted
-from foreframe.tables.zones import checked_zone, fixed_zone
+from foreframe.tables.zones import checked_zone
 
 _MOST_STEPS_A_FRAME, _ANY_STEPS = 100, 5_000
 
@@ -38,18 +38,8 @@ def consecutive(frames: int, options: ReadOptions) -> Timeline:
         return Timeline(Clock(), steps, steps, steps)
     if options.start_time is None or options.freq is None:
         raise InputError("to give the frames times, pass both --start-time and --freq")
-    start, zone = (
-        parse_start(options.start_time),
-        options.timezone and checked_zone(options.timezone),
-    )
-    if start.tz is not None:
-        zone = zone or fixed_zone(start.utcoffset().total_seconds())
-    elif zone:
-        start = start.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-    clock = Clock(canonical(options.freq), zone)
-    return Timeline(
-        clock, clock.advance(start.to_datetime64().astype("M8[us]"), steps), steps, steps
-    )
+    clock, first = given_clock(options.start_time, options.freq, options.timezone)
+    return Timeline(clock, clock.advance(first, steps), steps, steps)
 
 
 def placed(stamps: np.ndarray, zone: str | None, options: ReadOptions) -> Timeline:

@@ -11,12 +11,11 @@ from foreframe.options import ReadOptions
 from foreframe.series.reading.columns import Columns
 from foreframe.series.reading.rows import Rows
 from foreframe.series.reading.strays import check_span, find_strays
-from foreframe.tables.axis import parse_start
+from foreframe.tables.axis import given_clock
 from foreframe.tables.slots import Slots, binned, nearest
 from foreframe.tables.stamps import DAY, SECOND
 from foreframe.tables.steps import asserted, clock_of, gaps_within, near, usual_gap
 from foreframe.tables.table import Table, counted
-from foreframe.tables.zones import checked_zone, fixed_zone
 
 
 @dataclass(frozen=True)
@@ -198,13 +197,6 @@ def _given_times(placement: Placement, options: ReadOptions) -> Placement:
         return placement
     if not options.start_time or not options.freq:
         raise InputError("the data has no dates, so pass both --start-time and --freq, or neither")
-    start = parse_start(options.start_time)
-    zone = checked_zone(options.timezone) if options.timezone else None
-    if start.tz is None and zone:
-        start = start.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-    if start.tz is not None:
-        zone = zone or fixed_zone(start.utcoffset().total_seconds())
-    clock = Clock(canonical(options.freq), zone)
-    first = start.to_datetime64().astype("datetime64[us]")
+    clock, first = given_clock(options.start_time, options.freq, options.timezone)
     starts = clock.advance(first, placement.starts - placement.starts.min())
     return replace(placement, clock=clock, starts=starts)
