@@ -39,11 +39,11 @@ class Task:
     def score(self, forecaster: Forecaster) -> dict[str, float]:
         """MSE, its ratio to the anchor, and the 80% interval's coverage in the cells that vary."""
         varies, sums = self._varies, np.zeros(4)
-        for origin in self.origins.tolist():
-            forecast = forecast_grid(
-                forecaster, "", self.data, origin, self.leads, (0.1, 0.9), None
-            )
-            truth = self.data.window(origin, [lead - 1 for lead in self.leads]).astype(float)
+        levels = (0.1, 0.9)
+        for forecast in forecast_grid(
+            forecaster, "", self.data, self.origins, self.leads, levels, None
+        ):
+            truth = forecast.frames_at([lead - 1 for lead in self.leads]).astype(float)
             known = ~np.isnan(truth)
             inside = (forecast.quantiles[..., 0] <= truth) & (truth <= forecast.quantiles[..., 1])
             squares = np.nansum((truth - forecast.mean) ** 2)

@@ -116,3 +116,20 @@ def test_a_start_time_is_refused_where_the_table_has_dates():
 def test_options_cannot_be_ignored_on_data_that_is_already_read():
     with pytest.raises(ff.InputError, match="already read"):
         ff.forecast(ff.read(table()), 3, "last", freq="1d", aggregate="mean")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda data: ff.load(3),
+        lambda data: ff.read("a\0b"),
+        lambda data: ff.fit(data, 3, related=np.ones(2)),
+        lambda data: ff.fit(data, 3, steps=np.timedelta64(3, "h")),
+        lambda data: ff.fit(data, 3, time_limit=np.timedelta64(3, "s")),
+        lambda data: ff.backtest(data, 3, "last", windows=np.timedelta64(3, "h")),
+        lambda data: ff.forecast(data, 3, "last").to_pandas(above=np.timedelta64(3, "h")),
+    ],
+)
+def test_an_argument_of_another_kind_is_refused(call):
+    with pytest.raises(ff.InputError):
+        call(table())

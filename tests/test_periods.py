@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from foreframe.periods import Timeline, calendar_periods, choose_periods, cycle_inputs
+from foreframe.cycles import Timeline, cycle_inputs
+from foreframe.periods import calendar_periods, choose_periods
 
 HOUR, DAY = 3600.0, 86_400.0
 STEPS = np.arange(1024.0)

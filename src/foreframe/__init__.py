@@ -8,13 +8,14 @@ from foreframe.errors import InputError
 if TYPE_CHECKING:
     from foreframe import nn, traffic4cast
     from foreframe.api import fit, forecast
-    from foreframe.backtesting import Backtest, backtest
+    from foreframe.backtesting import backtest
     from foreframe.exporting import export, export_inputs
     from foreframe.grids.data import Grid
     from foreframe.grids.forecast import GridForecast
     from foreframe.grids.rasterizing import rasterize
     from foreframe.models.model import Model, load
     from foreframe.reading import read
+    from foreframe.report.backtest import Backtest
     from foreframe.series.data import Series
     from foreframe.series.forecast import SeriesForecast
 
@@ -42,7 +43,7 @@ __all__ = [
 # Names resolve on first use: importing torch and pandas takes seconds.
 _MODULES = {"nn": "nn", "traffic4cast": "traffic4cast"}
 _HOMES = {
-    "Backtest": "backtesting",
+    "Backtest": "report.backtest",
     "Grid": "grids.data",
     "GridForecast": "grids.forecast",
     "Model": "models.model",

@@ -3,110 +3,27 @@
 import inspect
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
 
-from foreframe import metrics
 from foreframe.api import ModelChoice, resolve
 from foreframe.bounds import Bounds, limits_of
 from foreframe.calendar import season
 from foreframe.catalog import BASELINES, forecaster_class
-from foreframe.errors import InputError, unknown
-from foreframe.files import PathLike, replacing
+from foreframe.errors import InputError
 from foreframe.forecaster import Job
 from foreframe.grids.backtest import GridTrial
 from foreframe.grids.data import Grid
-from foreframe.grids.forecast import GridForecast
 from foreframe.models.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
 from foreframe.models.leads import Horizon, Leads, leads_of
 from foreframe.models.model import Model
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.reading import read_with
-from foreframe.report.standings import Standings
+from foreframe.report.backtest import Backtest
 from foreframe.series.backtest import SeriesTrial
 from foreframe.series.data import Series
-from foreframe.series.forecast import SeriesForecast
-from foreframe.trial import Outcome
-
-if TYPE_CHECKING:
-    from foreframe.figures import Picture
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Backtest:
-    """Scores of each model on the same windows. Lower is better; coverage should be near 0.8."""
-
-    REPORT_SUFFIXES: ClassVar = (".html", ".htm")
-
-    data: Series | Grid
-    leads: tuple[int, ...]
-    windows: int
-    outcomes: dict[str, Outcome[SeriesForecast | GridForecast]]
-    notes: tuple[str, ...]
-    command: str  # the call or command line that made it
-
-    def __repr__(self) -> str:
-        return f"<Backtest: {self.windows} windows of {self.leads[-1]} steps>\n{self.scores}"
-
-    def _repr_html_(self) -> str:
-        from foreframe.report.page import notebook_summary
-
-        return notebook_summary(Standings(self.outcomes), self.leads, self.notes)
-
-    @property
-    def verdict(self) -> str:
-        """Whether the best model beats the best baseline, and how sure that is."""
-        verdict = Standings(self.outcomes).verdict()
-        return f"{verdict.headline} {verdict.reason}"
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        """A row for each model."""
-        totals = np.stack([outcome.totals for outcome in self.outcomes.values()])
-        return pd.DataFrame(metrics.scores(totals), pd.Index(list(self.outcomes), name="model"))
-
-    @property
-    def by_lead(self) -> pd.DataFrame:
-        """A row for each model and lead."""
-        leads = pd.Index(self.leads, name="lead")
-        return self._table({name: (one.by_lead, leads) for name, one in self.outcomes.items()})
-
-    @property
-    def by_window(self) -> pd.DataFrame:
-        """A row for each model and window, the earliest first."""
-        windows = pd.RangeIndex(1, self.windows + 1, name="window")
-        return self._table({name: (one.by_window, windows) for name, one in self.outcomes.items()})
-
-    @property
-    def by_series(self) -> pd.DataFrame:
-        """A row for each model, series and target; for a grid, each model and channel."""
-        return self._table({name: (one.by_part, one.parts) for name, one in self.outcomes.items()})
-
-    def plot(self, path: PathLike | None = None, model: str | None = None) -> "Picture":
-        """A model's forecast of the last window beside the truth; by default the first model's."""
-        model = model or next(iter(self.outcomes))
-        if model not in self.outcomes:
-            raise unknown("model", model, self.outcomes)
-        forecast = self.outcomes[model].forecast
-        return (forecast if isinstance(forecast, GridForecast) else forecast.newest()).plot(path)
-
-    def report(self, path: PathLike) -> None:
-        """Write one HTML page, which needs no network, on whether the forecasts can be trusted."""
-        from foreframe.report.page import report_html
-
-        with replacing(path, self.REPORT_SUFFIXES) as scratch:
-            page = report_html(Standings(self.outcomes), self.leads, self.notes, self.command)
-            scratch.write_text(page, encoding="utf-8", errors="replace")
-
-    @staticmethod
-    def _table(groups: dict[str, tuple[np.ndarray, pd.Index]]) -> pd.DataFrame:
-        frames = {
-            k: pd.DataFrame(metrics.scores(sums), index) for k, (sums, index) in groups.items()
-        }
-        return pd.concat(frames, names=["model"])
 
 
 def backtest(
@@ -141,19 +58,16 @@ def backtest(
     ahead = leads_of(known, horizon, leads, first.leads if first else ())
     trial = _plan(known, ahead, windows)
     entrants = _entrants(known, chosen)
-    named = [one for one in entrants.values() if isinstance(one, str)]
-    learners = [name for name in named if name not in BASELINES]
-    if (holidays or related) and not learners:
-        raise InputError("holidays and related are for fitting; name a model that is to be fitted")
-    # Settings are for the learners or, where there are none, for the baselines that were named.
-    configured = learners or [one for _, one in chosen if isinstance(one, str)]
-    jobs = {name: Job(name, ahead) for name in named}
-    jobs |= {n: Job(n, ahead, given, holidays=holidays, related=related) for n in configured}
+    named = [one for _, one in chosen if isinstance(one, str)]
+    jobs, configured = _jobs(
+        entrants, named, Job("", ahead, given, holidays=holidays, related=related)
+    )
     must_fit = bool(time_limit or steps or holidays or related)
     to_fit = [
         name
-        for name in learners
-        if must_fit or forecaster_class(known.kind, name).ready(known, jobs[name]) is None
+        for name, job in jobs.items()
+        if name not in BASELINES
+        and (must_fit or not forecaster_class(known.kind, name).ready(known, job))
     ]
     training, trial = trial.split() if to_fit else (known, trial)
 
@@ -175,6 +89,21 @@ def backtest(
     if not any(outcome.by_lead.any() for outcome in outcomes.values()):
         raise InputError("the windows hold no readings to score; raise --windows")
     return Backtest(known, ahead, trial.windows, outcomes, tuple(notes), command)
+
+
+def _jobs(
+    entrants: dict[str, Model | str], named: list[str], asked: Job
+) -> tuple[dict[str, Job], list[str]]:
+    """A job for each entrant that is a name, and the names that the caller's settings are for.
+
+    Those are the learners or, where there are none, the baselines that the caller `named`.
+    """
+    names = [one for one in entrants.values() if isinstance(one, str)]
+    learners = [name for name in names if name not in BASELINES]
+    if (asked.holidays or asked.related) and not learners:
+        raise InputError("holidays and related are for fitting; name a model that is to be fitted")
+    configured, plain = learners or named, Job("", asked.leads)
+    return {n: replace(asked if n in configured else plain, name=n) for n in names}, configured
 
 
 def _saw(model: Model, time: np.ndarray) -> bool:

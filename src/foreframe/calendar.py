@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_DAY = 86_400.0
-_YEAR = 365.25 * _DAY
-CYCLE_SECONDS = {"hour": 3600.0, "day": _DAY, "week": 7 * _DAY, "month": _YEAR / 12, "year": _YEAR}
+DAY = 86_400.0
+YEAR = 365.25 * DAY
+MONDAY = np.datetime64("1970-01-05", "us")
+CYCLE_SECONDS = {"hour": 3600.0, "day": DAY, "week": 7 * DAY, "month": YEAR / 12, "year": YEAR}
 
 
 def phase(local: np.ndarray, cycle: str) -> np.ndarray:
@@ -16,7 +17,7 @@ def phase(local: np.ndarray, cycle: str) -> np.ndarray:
         start, stop = whole.astype(local.dtype), (whole + 1).astype(local.dtype)
         return np.asarray((local - start) / (stop - start))
     length = int(CYCLE_SECONDS[cycle]) * 1_000_000
-    since_monday = (local - np.datetime64("1970-01-05", "us")).astype(np.int64)
+    since_monday = (local - MONDAY).astype(np.int64)
     return since_monday % length / length
 
 
@@ -54,7 +55,7 @@ def learnable_cycles(step_seconds: float, steps: int) -> tuple[str, ...]:
 def season(step_seconds: float) -> int:
     """Steps in the main cycle: 24 for hours, 7 for days, 12 for months; 1 where there is none."""
     # Each row: steps from this length up to the row above's follow this cycle.
-    for shortest, cycle in ((7 * _DAY, "year"), (_DAY, "week"), (60, "day"), (1, "hour")):
+    for shortest, cycle in ((7 * DAY, "year"), (DAY, "week"), (60, "day"), (1, "hour")):
         if step_seconds >= shortest:
             return max(1, round(CYCLE_SECONDS[cycle] / step_seconds))
     return 1

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
-from foreframe.errors import InputError
+from foreframe.calendar import DAY, YEAR
+from foreframe.errors import InputError, unreadable
 from foreframe.options import spelled
 
-DAY = 86_400.0
-YEAR = 365.25 * DAY
+_OUT_OF_RANGE = "a time zone holds only for the years 1 to 9999 ({cause}); check the dates"
 _CYCLE = (np.datetime64("1800-01-01"), np.datetime64("2200-01-01"))
 _SPELLINGS = {
     "M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "AS": "YS", "BM": "BME", "BQ": "BQE", "SM": "SME",
@@ -131,9 +131,10 @@ class Clock:
     def _instants(self, local: np.ndarray) -> np.ndarray:
         if self.timezone in (None, "UTC"):
             return local
-        zoned = pd.DatetimeIndex(local.ravel()).tz_localize(
-            self.timezone, ambiguous=np.ones(local.size, bool), nonexistent="shift_forward"
-        )
+        with unreadable(_OUT_OF_RANGE):
+            zoned = pd.DatetimeIndex(local.ravel()).tz_localize(
+                self.timezone, ambiguous=np.ones(local.size, bool), nonexistent="shift_forward"
+            )
         return zoned.tz_convert(None).to_numpy().reshape(local.shape)
 
     def index(self, times: np.ndarray) -> pd.Index:
@@ -141,8 +142,10 @@ class Clock:
         index = pd.Index(np.ravel(times))
         if self.timezone is None or self.freq is None:
             return index
-        zoned = pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.timezone)
-        return zoned.tz_localize(None) if self.guessed else zoned
+        with unreadable(_OUT_OF_RANGE):
+            zoned = pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.timezone)
+            shown = zoned.tz_localize(None)
+        return shown if self.guessed else zoned
 
     def captions(self, times: np.ndarray) -> list[str]:
         """The times as labels, no finer than the step."""

@@ -1,6 +1,7 @@
 """The one error that a user's mistake raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -24,6 +25,21 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     near = get_close_matches(str(name), choices)
     hint = f"did you mean {quoted(near)}? The" if near else "the"
     return InputError(f'unknown {what} "{name}"; {hint} choices are {quoted(choices, 30)}')
+
+
+@contextmanager
+def unreadable(message: str) -> Iterator[None]:
+    """Turn whatever a library raises on damaged input into `message`, with its `{cause}`."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except BaseException as error:
+        # A library written in Rust reports its own faults as something that is no `Exception`.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        raise InputError(message.replace("{cause}", cause)) from error
 
 
 def require_extra(extra: str, what: str, *modules: str) -> None:

@@ -13,9 +13,16 @@ PathLike = str | os.PathLike[str]
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
+def path_of(path: PathLike) -> Path:
+    """A caller's path, with `~` spelled out."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"{str(path)[:80]!r} is no path; give the name of a file or folder")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (an unknown user is no error)
+
+
 def check_writable(path: PathLike, suffixes: Collection[str] = ()) -> Path:
     """Refuse an output path that cannot work, before any time is spent on its content."""
-    target = Path(path).expanduser()
+    target = path_of(path)
     if suffixes and not target.name.lower().endswith(tuple(suffixes)):
         raise InputError(f'cannot write "{target}"; end its name in {", ".join(suffixes)}')
     if suffixes and target.is_dir():

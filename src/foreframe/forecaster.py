@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
+from foreframe.errors import InputError
 from foreframe.training.budget import Budget, History
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ class Job:
     related: bool = False
     network: "nn.Module | None" = None
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.related, bool | np.bool_):
+            raise InputError("related is True or False; the related series belong in the data")
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -59,6 +64,17 @@ class State:
 
     config: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stored(State):
+    """A state as it is read back, with what the rest of its folder says."""
+
+    name: str = ""
+    leads: tuple[int, ...] = ()
+    dated: bool = False  # whether the data had times
+    targets: tuple[str, ...] = ()
+    covariates: Mapping[str, str] = field(default_factory=dict)  # name to role
     network: "nn.Module | None" = None  # the caller's own, whose code no folder holds
 
 
@@ -73,6 +89,9 @@ class Forecaster(ABC, Generic[Data, Origins]):
 
     pictures: tuple[str, ...] = ()
     """What `picture` can draw."""
+
+    outputs: tuple[str, ...] = ()
+    """The targets that it forecasts, where those may be fewer than it reads."""
 
     network: "nn.Module | None" = None
     history: History = History()
@@ -103,5 +122,5 @@ class Forecaster(ABC, Generic[Data, Origins]):
 
     @classmethod
     @abstractmethod
-    def restore(cls, name: str, state: State) -> Self:
-        """The inverse of `state`."""
+    def restore(cls, stored: Stored) -> Self:
+        """The inverse of `state`. It refuses parts that do not fit together; see `stored`."""

@@ -1,12 +1,9 @@
-"""The options of `read`, which every verb also takes."""
+"""The options of `read`, which every verb also takes. Flags and queries are made from this list."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date, timedelta
 from typing import Any, TypedDict
-
-import numpy as np
-import pandas as pd
 
 from foreframe.errors import unknown
 
@@ -15,8 +12,67 @@ AGGREGATES = ("mean", "sum", "last")
 Names = str | int | Sequence[str | int] | None
 
 
+def _one(placeholder: str, meaning: str) -> Any:
+    return field(default=None, metadata={"placeholder": placeholder, "meaning": meaning})
+
+
+def _several(placeholder: str, meaning: str) -> Any:
+    return field(default=(), metadata={"placeholder": placeholder, "meaning": meaning})
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options as the readers get them: text and tuples of text, empty where not given."""
+
+    target: tuple[str, ...] = _several("NAME", "A column or channel to forecast, if not all")
+    time: tuple[str, ...] = _several("NAME", "The time column, or a date and a time")
+    id: tuple[str, ...] = _several("NAME", "The column that tells series apart")
+    past: tuple[str, ...] = _several("NAME", "A covariate known up to now")
+    future: tuple[str, ...] = _several("NAME", "A covariate also known ahead")
+    static: tuple[str, ...] = _several("NAME", "A covariate fixed for each series or cell")
+    missing: tuple[str, ...] = _several("VALUE", "A code for a missing reading, such as -9999")
+    start_time: str | None = _one("TIME", "The first row's or frame's time, for data with none")
+    freq: str | None = _one("STEP", "The step, such as 5min; checked, unless --aggregate is given")
+    aggregate: str | None = _one("HOW", "Resample to --freq by mean, sum or last")
+    timezone: str | None = _one("ZONE", "The zone of the times, such as Europe/Berlin")
+    time_format: str | None = _one("FORMAT", "How times are written, such as %d/%m/%Y")
+    decimal: str | None = _one("MARK", "The decimal mark, . or , where 1,234 could be either")
+    variable: str | None = _one("NAME", "Grids: the array to read from the file")
+    dims: str | None = _one("ORDER", "Grids: the order of the axes, such as tcyx")
+
+    def __post_init__(self) -> None:
+        if self.aggregate not in (None, *AGGREGATES):
+            raise unknown("aggregate", self.aggregate, AGGREGATES)
+        if self.decimal not in (None, ".", ","):
+            raise unknown("decimal mark", self.decimal, ".,")
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, object]) -> "ReadOptions":
+        """Normalise a caller's keyword arguments."""
+        given: dict[str, Any] = {}
+        for name, value in arguments.items():
+            if name not in READ_OPTIONS:
+                raise unknown("option", name, READ_OPTIONS)
+            if value is None:
+                continue
+            if READ_OPTIONS[name].default is None:
+                given[name] = spelled(value)
+            elif isinstance(value, Iterable) and not isinstance(value, str):
+                given[name] = tuple(map(str, value))
+            else:
+                given[name] = (str(value),)
+        return cls(**given)
+
+    def given(self) -> dict[str, Any]:
+        """The options that are set, ready for JSON."""
+        return {name: value for name, value in vars(self).items() if value}
+
+
+READ_OPTIONS = {one.name: one for one in fields(ReadOptions)}
+
+
 class ReadArguments(TypedDict, total=False):
-    """The options as a caller may spell them."""
+    """For type checkers: the options as a caller may spell them."""
 
     target: Names
     time: Names
@@ -35,57 +91,11 @@ class ReadArguments(TypedDict, total=False):
     dims: str | None
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """The options as the readers get them: text and tuples of text, empty where not given."""
-
-    target: tuple[str, ...] = ()
-    time: tuple[str, ...] = ()
-    id: tuple[str, ...] = ()
-    past: tuple[str, ...] = ()
-    future: tuple[str, ...] = ()
-    static: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
-    start_time: str | None = None
-    freq: str | None = None
-    aggregate: str | None = None
-    timezone: str | None = None
-    time_format: str | None = None
-    decimal: str | None = None
-    variable: str | None = None
-    dims: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.aggregate not in (None, *AGGREGATES):
-            raise unknown("aggregate", self.aggregate, AGGREGATES)
-        if self.decimal not in (None, ".", ","):
-            raise unknown("decimal mark", self.decimal, ".,")
-
-    @classmethod
-    def of(cls, arguments: Mapping[str, object]) -> "ReadOptions":
-        """Normalise a caller's keyword arguments."""
-        defaults = {field.name: field.default for field in fields(cls)}
-        given: dict[str, Any] = {}
-        for name, value in arguments.items():
-            if name not in defaults:
-                raise unknown("option", name, defaults)
-            if value is None:
-                continue
-            if defaults[name] is None:
-                given[name] = spelled(value)
-            elif isinstance(value, Iterable) and not isinstance(value, str):
-                given[name] = tuple(map(str, value))
-            else:
-                given[name] = (str(value),)
-        return cls(**given)
-
-    def given(self) -> dict[str, Any]:
-        """The options that are set, ready for JSON."""
-        return {name: value for name, value in vars(self).items() if value}
-
-
 def spelled(value: object) -> str:
     """A value as it would be typed; a duration or a pandas offset as a step, such as `2D`."""
+    import numpy as np
+    import pandas as pd
+
     if isinstance(value, np.timedelta64):
         value = value.astype("timedelta64[us]").item()
     if not isinstance(value, timedelta):

@@ -14,16 +14,9 @@ if TYPE_CHECKING:
 
 Config = TypeVar("Config", bound="DataclassInstance")
 
-_TRUTHS = {
-    "true": True,
-    "1": True,
-    "0": False,
-    "on": True,
-    "yes": True,
-    "false": False,
-    "off": False,
-    "no": False,
-}
+_TRUTHS = dict.fromkeys(("true", "1", "on", "yes"), True)
+_TRUTHS |= dict.fromkeys(("false", "0", "off", "no"), False)
+_LARGEST_WHOLE = 2**40
 
 
 def override(defaults: Config, settings: Mapping[str, object]) -> Config:
@@ -36,7 +29,7 @@ def override(defaults: Config, settings: Mapping[str, object]) -> Config:
             raise unknown("setting", name, names)
         try:
             changes[name] = _convert(value, hints[name])
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise InputError(f"setting {name}={value} must be {_describe(hints[name])}") from None
     return replace(defaults, **changes)
 
@@ -60,32 +53,28 @@ def require_positive(config: object, *names: str) -> None:
             raise InputError(f"setting {name}={value} must be above zero")
 
 
-def require_types(stored: "DataclassInstance") -> None:
-    """Raise a `TypeError` that names the first field whose JSON value belies its annotation."""
-    for name, hint in get_type_hints(type(stored)).items():
-        if not _is_instance(getattr(stored, name), hint):
-            raise TypeError(name)
+def require_within(config: object, least: int, **most: int) -> None:
+    """Refuse a field, or an element of one, outside `least` to its `most`."""
+    for name, limit in most.items():
+        value = getattr(config, name)
+        if value is not None and not all(
+            least <= item <= limit for item in (value if isinstance(value, tuple) else [value])
+        ):
+            raise InputError(f"setting {name}={value} must be from {least} to {limit:,}")
 
 
-def _is_instance(value: Any, hint: Any) -> bool:
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
-        return any(_is_instance(value, option) for option in arguments)
-    if origin is None:
-        return hint is Any or isinstance(value, hint)
-    if not isinstance(value, origin):
-        return False
-    items = value.values() if origin is dict else value
-    return all(_is_instance(item, arguments[-1]) for item in items)
+def is_number(value: object, kind: type = Real) -> bool:
+    """NumPy counts its durations among the integers."""
+    return isinstance(value, kind) and type(value).__name__ != "timedelta64"
 
 
-def _convert(value: object, hint: Any) -> Any:
+def _convert(value: Any, hint: Any) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         for option in arguments:
             try:
                 return _convert(value, option)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 continue
     elif origin is Literal:
         if value in arguments:
@@ -103,10 +92,12 @@ def _convert(value: object, hint: Any) -> Any:
             return _TRUTHS[str(value).lower()]
     elif isinstance(value, bool):
         pass
-    elif hint is int and isinstance(value, str | Integral):
-        return int(value)
-    elif hint is float and isinstance(value, str | Real) and math.isfinite(float(value)):
-        return float(value)
+    elif hint is int and (isinstance(value, str) or is_number(value, Integral)):
+        if abs(int(value)) < _LARGEST_WHOLE:
+            return int(value)
+    elif hint is float and (isinstance(value, str) or is_number(value)):
+        if math.isfinite(float(value)):
+            return float(value)
     elif hint is str and isinstance(value, str):
         return value.strip()
     raise ValueError(value)

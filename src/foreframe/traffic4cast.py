@@ -1,14 +1,12 @@
 """The Traffic4cast 2021 workflow. `read` takes the competition's city folders as they are."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 from foreframe import api
 from foreframe.catalog import BASELINES
 from foreframe.errors import InputError, quoted
-from foreframe.files import PathLike
+from foreframe.files import PathLike, path_of
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
 from foreframe.grids.traffic4cast.layout import FREQ, LEADS
@@ -29,7 +27,7 @@ def import_checkpoint(path: PathLike, *, merge: str | None = None) -> Model:
     from foreframe.grids.traffic4cast.checkpoint import NAME, read_checkpoint
     from foreframe.training.devices import best_device
 
-    forecaster, notes = read_checkpoint(Path(path).expanduser(), merge)
+    forecaster, notes = read_checkpoint(path_of(path), merge)
     forecaster.network.to(best_device())
     schema = Schema("grid", FREQ, list(forecaster.outputs), {}, {}, cells=[495, 436])
     return Model(NAME, forecaster, schema, forecaster.examples.leads, notes)
@@ -57,7 +55,7 @@ def submit(
             )
         return forecast.mean
 
-    write_submission(mean, Path(data).expanduser(), out, competition)
+    write_submission(mean, path_of(data), out, competition)
 
 
 def score(submission: PathLike, truth: PathLike) -> pd.DataFrame:
@@ -66,4 +64,4 @@ def score(submission: PathLike, truth: PathLike) -> pd.DataFrame:
     Both are zips or folders of `CITY/CITY_test_COMPETITION.h5`. The masked scores need the
     cities' static files in `truth`.
     """
-    return score_submission(Path(submission).expanduser(), Path(truth).expanduser())
+    return score_submission(path_of(submission), path_of(truth))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foreframe import metrics
 from foreframe.errors import InputError
+from foreframe.settings import is_number
 
 Forecast = TypeVar("Forecast", covariant=True)
 
@@ -53,7 +54,7 @@ def count_windows(asked: int | None, possible: int, steps: int, horizon: int) ->
         )
     if asked is None:
         return int(np.clip(steps // 5 // horizon, 1, min(possible, _MOST_DEFAULT_WINDOWS)))
-    if not isinstance(asked, Integral) or not 1 <= asked <= possible:
+    if not is_number(asked, Integral) or not 1 <= asked <= possible:
         raise InputError(
             f"the data has room for 1 to {possible:,} windows of {horizon} steps, not {asked}; "
             "change --windows or the horizon"

@@ -5,8 +5,9 @@ from typing import Self
 
 from foreframe.baselines import Baseline
 from foreframe.calendar import season
-from foreframe.forecaster import Data, Forecaster, Job, Origins, State
+from foreframe.forecaster import Data, Forecaster, Job, Origins, State, Stored
 from foreframe.settings import override
+from foreframe.stored import rebuilt
 
 _MEAN_CONTEXT = 12
 
@@ -31,5 +32,5 @@ class BaselineForecaster(Forecaster[Data, Origins]):
         return State(asdict(self.baseline))
 
     @classmethod
-    def restore(cls, name: str, state: State) -> Self:
-        return cls(name, override(Baseline(1, 1), state.config))
+    def restore(cls, stored: Stored) -> Self:
+        return cls(stored.name, rebuilt(Baseline, stored.config))

@@ -5,7 +5,6 @@ import xarray as xr
 from PIL import Image
 
 import foreframe as ff
-from foreframe.grids.plots import scene_of
 
 TIMES = pd.date_range("2024-03-01", periods=10, freq="h")
 
@@ -72,7 +71,7 @@ def test_maps_are_drawn_north_up_in_true_shape_on_one_scale():
     assert len(images) == 1 + 3 * 2
     assert len({image.get_clim() for image in images[:5]}) == 1
     assert images[0].get_array()[0].mean() > images[0].get_array()[-1].mean()
-    assert scene_of(checked(), 0).aspect == pytest.approx(2)  # at 60 degrees north
+    assert checked().scene().aspect == pytest.approx(2)  # at 60 degrees north
 
 
 def test_an_animation_plays_the_inputs_and_then_the_leads(tmp_path):

@@ -3,11 +3,11 @@ import pytest
 import torch
 
 import foreframe as ff
+from foreframe.cycles import Timeline, cycle_inputs
 from foreframe.nn.candidates import CANDIDATES
 from foreframe.nn.evidence import RECENT, gather_evidence
 from foreframe.nn.folds import Fold, smoothed, trends
 from foreframe.nn.scaling import scale
-from foreframe.periods import Timeline, cycle_inputs
 from foreframe.quantiles import KNOTS
 from foreframe.series.decoder.forecaster import bundled
 

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import pytest
 import foreframe as ff
 from foreframe.series.covariates import CovariateEncoder
 from foreframe.series.data import Cases
+from foreframe.stored import rebuilt
 from tests.samples import quick
 
 
@@ -32,9 +35,9 @@ def test_a_past_covariate_is_unknown_from_the_origin_on():
 
 
 def test_categories_keep_their_codes_in_another_file_and_after_storage():
-    stored = CovariateEncoder.fit(read(shop())).to_json()
+    stored = asdict(CovariateEncoder.fit(read(shop())))
     other = read(shop().assign(sky=["fog"] * 41 + ["rain", "sun"]))
-    encoded = CovariateEncoder.from_json(stored).encode(other, "future", other.ends(), 0, 3)
+    encoded = rebuilt(CovariateEncoder, stored).encode(other, "future", other.ends(), 0, 3)
     assert encoded[0].tolist() == [[0, 0], [0, 1], [1, 0]]
 
 

@@ -1,14 +1,19 @@
 """What a fitted decoder gains from further inputs, and what guards it against loss."""
 
+from dataclasses import replace
+
 import holidays
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import foreframe as ff
+from foreframe.series.data import Cases
 from foreframe.series.decoder.checks import Outcome
-from foreframe.series.decoder.drivers import Partners
 from foreframe.series.decoder.effects import covariate_effects
+from foreframe.series.decoder.related import Related
+from foreframe.series.decoder.rows import Rows
 
 LENGTH, HORIZON = 380, 4
 QUICK = {"steps": 40, "settings": {"batch": 32, "learning_rate": 2e-3}}
@@ -72,8 +77,11 @@ def test_related_series_are_lined_up_by_time_and_may_be_absent():
     walk = noise(0).cumsum()
     parts = {"early": frame(walk), "late": frame(np.roll(walk, 3))[50:], "other": frame(noise(1))}
     data = pd.concat(part.assign(unique_id=name) for name, part in parts.items())
-    partners = Partners.fit(ff.read(data))
-    assert (partners.ids[partners.rows[1, 0]], partners.lags[1, 0]) == ("early", 3)
+    related = Related.fit(ff.read(data))
+    assert (related.ids[related.partners.members[1, 0]], related.partners.lags[1, 0]) == (
+        "early",
+        3,
+    )
     model = ff.fit(data, HORIZON, related=True, steps=1)
     alone = data[data.unique_id != "early"].replace({"unique_id": {"other": "new"}})
     assert np.isfinite(model.forecast(alone).to_pandas().forecast).all()
@@ -144,3 +152,44 @@ def test_intervals_are_widened_at_the_leads_where_they_were_too_narrow():
     misses = np.abs(noise(0, (3000, 32))) / 1.2816 * np.where(np.arange(32) < 4, 1, 2)
     widths = outcome(np.ones(3000), misses).widths()
     np.testing.assert_allclose(widths[[0, 31, 500]], [1, 2, 2], rtol=0.06)
+
+
+def crowd_of(count, shared):
+    """Noisy sensors, of which the later half follow one wave two steps behind the others."""
+    wave = shared * np.convolve(noise(99, LENGTH + 40), np.hanning(12), "valid")
+    values = [wave[2 * (k < count // 2) :][:LENGTH] + 3 * noise(k) for k in range(count)]
+    return ff.read(pd.concat(frame(each, unique_id=k) for k, each in enumerate(values)))
+
+
+def foretold(data, related):
+    """The correlation of the last series' outlooks with what its own past leaves open."""
+    origins = np.arange(100, LENGTH - 2)
+    rows = Rows(Cases(np.full(len(origins), len(data) - 1), origins), origins * 0)
+    outlooks = related.features(data, rows, np.full((len(origins), 1), 2))[:, 0, -1]
+    own, truth = rows.read(data, np.arange(-8, 0)), rows.read(data, np.array([1]))[:, 0]
+    return np.corrcoef(outlooks, truth - own @ np.linalg.lstsq(own, truth)[0])[0, 1]
+
+
+def test_a_crowd_of_noisy_series_foretells_what_they_share():
+    data = crowd_of(30, 1)
+    assert foretold(data, Related.fit(data)) > 0.15
+
+
+def test_outlooks_for_training_have_not_seen_their_answers():
+    data = crowd_of(30, 0)
+    related = Related.fit(data)
+    assert foretold(data, related) < 0.05 < foretold(data, replace(related, folds=None))
+
+
+def test_a_model_with_related_series_reads_no_future_and_survives_storage(tmp_path):
+    data = crowd_of(6, 1)
+    model = ff.fit(data, HORIZON, related=True, steps=1)
+    torch.nn.init.constant_(model.network.head.extras.weight, 0.1)
+    cut = data.until(data.lengths - 100)
+
+    def medians(forecaster, known):
+        return forecaster.predict(known, cut.ends(), (1, 2), (0.5,)).point
+
+    np.testing.assert_array_equal(medians(model.forecaster, data), medians(model.forecaster, cut))
+    stored = reloaded(model, tmp_path).forecaster
+    np.testing.assert_array_equal(medians(stored, data), medians(model.forecaster, data))

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from foreframe.errors import InputError
+from foreframe.options import READ_OPTIONS
 
 Data = Annotated[
     list[str],
@@ -40,34 +41,19 @@ Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda.  [defau
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a picture, such as plot.png.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
-# Option of `read`: its placeholder and help. Those that say "repeats" take several values.
-_READ = {
-    "target": ("NAME", "A column or channel to forecast; repeats.  [default: every reading]"),
-    "time": ("NAME", "The time column; repeats, as for a date and a time."),
-    "id": ("NAME", "The column that tells series apart; repeats."),
-    "past": ("NAME", "A covariate known up to now; repeats."),
-    "future": ("NAME", "A covariate also known ahead; repeats."),
-    "static": ("NAME", "A covariate fixed for each series or cell; repeats."),
-    "missing": ("VALUE", "A code for a missing reading, such as -9999; repeats."),
-    "start_time": ("TIME", "The time of the first row or frame, for data with no times."),
-    "freq": ("STEP", "The step, such as 5min; checked, unless --aggregate is given."),
-    "aggregate": ("HOW", "Resample to --freq by mean, sum or last."),
-    "timezone": ("ZONE", "The zone of the times, such as Europe/Berlin."),
-    "time_format": ("FORMAT", "How times are written, such as %d/%m/%Y."),
-    "decimal": ("MARK", "The decimal mark, . or , where numbers like 1,234 could be either."),
-    "variable": ("NAME", "Grids: the array to read from the file."),
-    "dims": ("ORDER", "Grids: the order of the axes, such as tcyx."),
-}
-
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of `read` as flags; it receives those given as `**options`."""
     signature = inspect.signature(command)
     own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
     flags = []
-    for name, (metavar, text) in _READ.items():
-        kind: Any = list[str] | None if "repeats" in text else str | None
-        flag = Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    for name, option in READ_OPTIONS.items():
+        repeats = option.default is not None
+        kind: Any = list[str] | None if repeats else str | None
+        text = f"{option.metadata['meaning']}{'; repeats' * repeats}."
+        flag = Option(
+            f"--{name.replace('_', '-')}", metavar=option.metadata["placeholder"], help=text
+        )
         annotation = Annotated[kind, flag]
         flags.append(
             inspect.Parameter(
@@ -77,7 +63,9 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        command(**{name: value for name, value in given.items() if value or name not in _READ})
+        command(
+            **{name: value for name, value in given.items() if value or name not in READ_OPTIONS}
+        )
 
     run.__dict__["__signature__"] = signature.replace(parameters=[*own, *flags])
     run.__annotations__ = {one.name: one.annotation for one in [*own, *flags]}

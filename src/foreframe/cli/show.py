@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from foreframe.wording import number
+
 if TYPE_CHECKING:
     import pandas as pd
 
-    from foreframe.backtesting import Backtest
+    from foreframe.report.backtest import Backtest
 
 
 def tell(text: str) -> None:
@@ -40,14 +42,10 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
     return rows
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:#.4g}"
-
-
 def show_scores(result: "Backtest") -> None:
     """A row for each model."""
     from foreframe.report.standings import HEADINGS
 
     table = result.scores.rename(columns=HEADINGS).rename_axis(None)
     typer.echo(f"{result.windows} window(s) of {result.leads[-1]} step(s); lower is better")
-    typer.echo(printable(table.to_string(float_format=_figure, na_rep="-")))
+    typer.echo(printable(table.to_string(float_format=number, na_rep="-")))

@@ -11,6 +11,7 @@ from foreframe.grids.published.examples import run_network
 from foreframe.grids.published.forecaster import PublishedSwin
 from foreframe.grids.published.scaling import FARTHEST, Scaling
 from foreframe.grids.windows import Window
+from foreframe.nn.gaps import filled
 from foreframe.quantiles import KNOTS, interpolate, normal_scores
 
 
@@ -26,7 +27,7 @@ class PublishedGraph(MapGraph):
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         examples, scaling = self.examples, self.examples.scaling
-        frames = _filled(_scaled(inputs["frames"], scaling), torch.tensor(scaling.usual).float())
+        frames = filled(_scaled(inputs["frames"], scaling), torch.tensor(scaling.usual).float())
         batch = {"frames": frames}
         if examples.static_scaling is not None:
             static = _scaled(inputs["static"], examples.static_scaling)
@@ -74,13 +75,3 @@ class PublishedGraph(MapGraph):
 def _scaled(values: Tensor, scaling: Scaling) -> Tensor:
     scaled = (values - torch.tensor(scaling.offset)) / torch.tensor(scaling.unit)
     return torch.where(scaled.isnan(), scaled, scaled.clamp(-FARTHEST, FARTHEST)).float()
-
-
-def _filled(frames: Tensor, usual: Tensor) -> Tensor:
-    """A gap takes the cell's last reading, or else its next one, or else the usual value."""
-    each = list(frames.unbind(1))
-    for order in (range(1, len(each)), range(len(each) - 2, -1, -1)):
-        for place in order:
-            each[place] = torch.where(each[place].isnan(), each[place - order.step], each[place])
-    filled = torch.stack(each, 1)
-    return torch.where(filled.isnan(), usual, filled)

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from foreframe.cycles import Timeline, cycle_inputs
 from foreframe.exporting.graph import Arrays, Graph, floored
-from foreframe.periods import SHORTEST_CONTEXT, Timeline, cycle_inputs
+from foreframe.periods import SHORTEST_CONTEXT
 from foreframe.quantiles import KNOTS, MEDIAN
 from foreframe.series.data import Series
 from foreframe.series.decoder.forecaster import DecoderForecaster

@@ -38,7 +38,7 @@ def export(model: ModelChoice, path: PathLike, *, size: Sequence[int] | None = N
         schema = fitted.schema
         facts |= {"model": fitted.name, "freq": schema.freq, "leads": fitted.leads}
         facts |= {"targets": schema.targets, "covariates": schema.covariates}
-        facts["forecast_targets"] = getattr(fitted.forecaster, "outputs", schema.targets)
+        facts["forecast_targets"] = fitted.forecaster.outputs or schema.targets
 
     from foreframe.exporting.writing import onnx_bytes
 

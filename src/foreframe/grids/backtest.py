@@ -1,8 +1,8 @@
 """Rolling origins on grids: where they fall, what is known before them, how a model did."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,13 @@ from foreframe.calendar import season
 from foreframe.forecaster import Forecaster
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
-from foreframe.grids.forecasting import channels_of, forecast_grid
+from foreframe.grids.forecasting import forecast_grid
 from foreframe.quantiles import DECILES
 from foreframe.trial import INTERVALS, Outcome, count_covered, count_windows
 
 _CONTEXT = 12  # frames wanted before an origin, where the run is long enough
 _SCALE_VALUES = 20_000_000  # bounds the frames read for MASE's divisor
+_BAND_VALUES = 2**15  # scored at once, which then stay in cache
 _CELL_TERMS = [metrics.TERMS.index(name) for name in ("squared", "count")]
 
 
@@ -79,31 +80,32 @@ class GridTrial:
         name: str,
         limits: tuple[float, float] | None,
     ) -> GridOutcome:
-        """Forecast origin by origin, keeping the last forecast and the sums of all."""
-        data, replay = self.data, partial(self._forecast, forecaster, name, limits)
-        sums, cells, covered = [], np.zeros(2), np.zeros(len(INTERVALS), int)
-        for forecast in map(replay, range(self.windows)):
-            channels = channels_of(data, forecast.targets)
-            truths = data.window(forecast.origin, [lead - 1 for lead in self.leads])[..., channels]
-            for truth, mean, deciles in zip(truths, forecast.mean, forecast.quantiles, strict=True):
-                terms = metrics.terms(truth, mean, deciles, self._scale[..., channels])
-                sums.append(terms.sum(axis=(0, 1)))
-                cells = cells + terms[..., _CELL_TERMS]
-                covered += count_covered(truth, deciles, terms)
-        totals = np.reshape(sums, (self.windows, len(self.leads), -1, len(metrics.TERMS)))
+        """Forecast every origin, keeping the last forecast and the sums of all."""
+
+        def forecasts(origins: np.ndarray) -> Iterator[GridForecast]:
+            return forecast_grid(forecaster, name, self.data, origins, self.leads, DECILES, limits)
+
+        def replay(window: int) -> GridForecast:
+            return next(forecasts(self.origins[[window]]))
+
+        shape = (*self.data.shape[1:3], len(forecaster.outputs or self.data.targets))
+        totals = np.zeros((self.windows, len(self.leads), shape[2], len(metrics.TERMS)))
+        cells, covered = np.zeros((*shape, len(_CELL_TERMS))), np.zeros(len(INTERVALS), int)
+        for window, forecast in enumerate(forecasts(self.origins)):
+            truth = forecast.frames_at([lead - 1 for lead in self.leads])
+            scale, band = (
+                self._scale[..., forecast.channels],
+                max(1, _BAND_VALUES // truth[:, 0].size),
+            )
+            for rows in (slice(top, top + band) for top in range(0, shape[0], band)):
+                deciles = forecast.quantiles[:, rows]
+                terms = metrics.terms(truth[:, rows], forecast.mean[:, rows], deciles, scale[rows])
+                totals[window] += terms.sum(axis=(1, 2))
+                cells[rows] += terms[..., _CELL_TERMS].sum(axis=0)
+                covered += count_covered(truth[:, rows], deciles, terms)
         by_lead, by_window, by_channel = (totals.sum(axis) for axis in ((0, 2), (1, 2), (0, 1)))
         by_cell = cells[..., 0] / np.where(cells[..., 1] > 0, cells[..., 1], np.nan)
         parts = pd.Index(forecast.targets, name="target")
         return GridOutcome(
             by_lead, by_window, by_channel, parts, forecast, covered, by_cell, replay
         )
-
-    def _forecast(
-        self,
-        forecaster: Forecaster[Grid, np.ndarray],
-        name: str,
-        limits: tuple[float, float] | None,
-        window: int,
-    ) -> GridForecast:
-        origin = int(self.origins[window])
-        return forecast_grid(forecaster, name, self.data, origin, self.leads, DECILES, limits)

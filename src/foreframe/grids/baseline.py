@@ -8,6 +8,7 @@ from foreframe.untrained import BaselineForecaster
 
 _ERRORS = 24  # past errors behind each cell's interval
 _BAND_VALUES = 32_000_000  # bounds the memory; a large map is read in bands of rows
+_HELD_BAND_VALUES = 2**19  # frames in memory cost nothing to read again, so bands stay in cache
 
 
 class GridBaseline(BaselineForecaster[Grid, np.ndarray]):
@@ -20,10 +21,11 @@ class GridBaseline(BaselineForecaster[Grid, np.ndarray]):
         dtype = np.result_type(data.frames.dtype, np.float32)
         point = np.empty((len(origins), len(leads), height, width, channels), dtype)
         quantiles = np.empty((*point.shape, len(levels)), dtype)
+        most = _HELD_BAND_VALUES if isinstance(data.frames, np.ndarray) else _BAND_VALUES
         for place, origin in enumerate(origins):
             known = origin - data.run_of(origin).start
             steps = min(self.baseline.steps_needed(self.name, _ERRORS + leads[-1]), known)
-            band = max(1, _BAND_VALUES // (steps * width * channels))
+            band = max(1, most // (steps * width * channels))
             for top in range(0, height, band):
                 rows = slice(top, top + band)
                 history = data.window(origin, range(-steps, 0), rows)

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 WHOLE = slice(None)
 
+_SHOWN = 4  # frames in a notebook
+
 
 class Frames(Protocol):
     """A (time, y, x, channel) array that may stay on disk. A NumPy array is one."""
@@ -78,10 +80,16 @@ class Grid:
         )
 
     def _repr_html_(self) -> str:
+        from foreframe.figures import spread
         from foreframe.grids.plots import overview
         from foreframe.notebook import summary_html
 
-        return summary_html(repr(self), overview(self), self.notes)
+        places = spread(len(self), _SHOWN)
+        maps = np.stack([self.window(place + 1, [-1])[0, ..., 0] for place in places])
+        picture = overview(
+            self.targets[0], self.geometry, maps, self.clock.captions(self.times[places])
+        )
+        return summary_html(repr(self), picture, self.notes)
 
     @property
     def shape(self) -> tuple[int, int, int, int]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
-from foreframe.files import PathLike, check_writable, replacing
+from foreframe.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing
+from foreframe.grids.channels import places_of
 from foreframe.grids.data import Grid
 from foreframe.tables.writing import TABLE_SUFFIXES, write_table
 
@@ -15,8 +16,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from foreframe.figures import Picture
+    from foreframe.grids.plots import Scene
 
 _NETCDF_SUFFIXES = (".nc", ".h5", ".hdf5")  # a NetCDF-4 file is an HDF5 file
+_SHOWN_INPUTS = 6
 _DIMS = ("time", "y", "x", "channel")
 
 
@@ -25,7 +28,7 @@ class GridForecast:
     """The mean and the quantiles of each cell at each lead after one origin."""
 
     SUFFIXES: ClassVar[tuple[str, ...]] = (*_NETCDF_SUFFIXES, ".npy", ".npz", *TABLE_SUFFIXES)
-    PLOT_SUFFIXES: ClassVar[tuple[str, ...]] = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif")
+    PLOT_SUFFIXES: ClassVar[tuple[str, ...]] = (*PICTURE_SUFFIXES, ".gif")
 
     data: Grid
     origin: int  # the index in `data` of the frame at lead 1
@@ -63,7 +66,7 @@ class GridForecast:
 
         geometry = xr.Dataset() if self.data.geometry is None else self.data.geometry
         if "channel" in geometry.dims:
-            geometry = geometry.isel(channel=self._channels())
+            geometry = geometry.isel(channel=self.channels)
         zone = {"timezone": self.data.clock.timezone} if self.data.clock.timezone else {}
         return xr.Dataset(
             {
@@ -118,19 +121,33 @@ class GridForecast:
         """
         from foreframe.grids import plots
 
-        scene = plots.scene_of(self, target)
+        scene = self.scene(target)
         if path is not None and check_writable(path, self.PLOT_SUFFIXES).suffix.lower() == ".gif":
             plots.write_animation(scene, path)
             path = None
         return plots.still(scene).saved(path)
 
+    def scene(self, target: str | int = 0) -> "Scene":
+        """What pictures show of the channel with this name or position."""
+        from foreframe.grids.plots import Scene
+
+        (channel,), data = places_of(self.targets, [target]), self.data
+        before = list(range(-min(_SHOWN_INPUTS, self.origin), 0))
+        after = [lead - 1 for lead in self.leads]
+        maps = self.frames_at(before), self.mean, self.frames_at(after)
+        inputs, mean, truth = (each[..., channel] for each in maps)
+        captions = data.clock.captions(data.times_from(self.origin, before + after))
+        title = f"{self.targets[channel]}: forecast by {self.model}"
+        return Scene.of(title, data.geometry, inputs, mean, truth, captions)
+
     def frames_at(self, offsets: list[int]) -> np.ndarray:
         """The data's own frames of the forecast channels at `origin + offset`; NaN if unknown."""
-        return self.data.window(self.origin, offsets)[..., self._channels()]
+        return self.data.window(self.origin, offsets)[..., self.channels]
 
-    def _channels(self) -> list[int]:
-        known = self.data.targets
-        return [known.index(n) if n in known else place for place, n in enumerate(self.targets)]
+    @property
+    def channels(self) -> list[int]:
+        """Where the forecast channels are among the data's."""
+        return places_of(self.data.targets, self.targets)
 
     def _write_numpy(self, path: Path, suffix: str) -> None:
         with path.open("wb") as file:

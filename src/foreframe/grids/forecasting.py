@@ -1,5 +1,7 @@
 """Running any grid forecaster within the limits that the data or the user sets."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from foreframe.bounds import natural_floor
@@ -10,6 +12,7 @@ from foreframe.grids.forecast import GridForecast
 
 MOST_VALUES = 1_000_000_000  # leads x cells x channels x (1 + levels)
 
+_BATCH_VALUES = 2**24
 _RECENT = 12  # frames that say whether a channel is a count or an amount
 
 
@@ -17,31 +20,37 @@ def forecast_grid(
     forecaster: Forecaster[Grid, np.ndarray],
     name: str,
     data: Grid,
-    origin: int,
+    origins: np.ndarray,
     leads: tuple[int, ...],
     levels: tuple[float, ...],
     limits: tuple[float, float] | None,
-) -> GridForecast:
-    """Forecast from one origin."""
+) -> Iterator[GridForecast]:
+    """Forecast from each origin. Those of small maps are taken together."""
     size = len(leads) * int(np.prod(data.shape[1:])) * (1 + len(levels))
     if size > MOST_VALUES:
         raise InputError(
             f"{size:,} forecast values are more than the limit of {MOST_VALUES:,}; "
             "ask for fewer leads or quantiles"
         )
-    prediction = forecaster.predict(data, np.array([origin]), leads, levels)
-    mean, quantiles = prediction.point[0], prediction.quantiles[0]
-    targets: tuple[str, ...] = getattr(forecaster, "outputs", data.targets)
+    targets, count = forecaster.outputs or data.targets, max(1, _BATCH_VALUES // size)
+    for some in np.split(origins, range(count, len(origins), count)):
+        prediction = forecaster.predict(data, some, leads, levels)
+        for origin, *maps in zip(
+            some.tolist(), prediction.point, prediction.quantiles, strict=True
+        ):
+            forecast = GridForecast(
+                data, origin, targets, leads, levels, maps[0], maps[1], name, data.notes
+            )
+            _confine(forecast, limits)
+            yield forecast
+
+
+def _confine(forecast: GridForecast, limits: tuple[float, float] | None) -> None:
+    mean, quantiles = forecast.mean, forecast.quantiles
     if limits is None:
-        recent = data.window(origin, range(-_RECENT, 0))
-        low, high = natural_floor(recent, axis=(0, 1, 2))[channels_of(data, targets)], np.inf
+        recent = forecast.data.window(forecast.origin, range(-_RECENT, 0))
+        low, high = natural_floor(recent, axis=(0, 1, 2))[forecast.channels], np.inf
     else:
-        low, high = np.full(len(targets), limits[0]), limits[1]
+        low, high = np.full(len(forecast.targets), limits[0]), limits[1]
     np.clip(mean, low.astype(mean.dtype), high, out=mean)
     np.clip(quantiles, low.astype(mean.dtype)[:, None], high, out=quantiles)
-    return GridForecast(data, origin, targets, leads, levels, mean, quantiles, name, data.notes)
-
-
-def channels_of(data: Grid, targets: tuple[str, ...]) -> list[int]:
-    """Where the forecast channels are among the grid's."""
-    return [data.targets.index(target) for target in targets]

@@ -1,9 +1,9 @@
 """Pictures of a map forecast: a still and an animation, on one colour scale, north up."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -11,17 +11,11 @@ from matplotlib.colors import Normalize
 from matplotlib.image import AxesImage
 from PIL import Image
 
-from foreframe.errors import unknown
 from foreframe.figures import Picture, literal, spread
 from foreframe.files import PathLike, replacing
-from foreframe.grids.reading.geometry import north_up
-
-if TYPE_CHECKING:
-    from foreframe.grids.data import Grid
-    from foreframe.grids.forecast import GridForecast
+from foreframe.grids.coordinates import north_up
 
 _MOST_COLUMNS = 6
-_MOST_INPUTS = 6
 _MOST_ANIMATED_LEADS = 96
 _FRAME_MILLISECONDS = 450
 
@@ -40,39 +34,36 @@ class Scene:
     aspect: float  # a cell's height over its width
     scale: Normalize
 
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        geometry: xr.Dataset | None,
+        inputs: np.ndarray,
+        forecast: np.ndarray,
+        truth: np.ndarray,
+        captions: list[str],
+    ) -> "Scene":
+        """From maps as the data holds them, and the captions of the inputs and then the leads."""
+        rows, columns, aspect = north_up(geometry)
+        inputs, forecast, truth = (maps[:, rows, columns] for maps in (inputs, forecast, truth))
+        return cls(
+            title=literal(title),
+            units=literal("" if geometry is None else geometry.attrs.get("units", "")),
+            inputs=inputs,
+            forecast=forecast,
+            truth=truth if np.isfinite(truth).any() else None,
+            input_times=captions[: len(inputs)],
+            lead_times=captions[len(inputs) :],
+            aspect=aspect,
+            scale=Normalize(*colour_limits(np.concatenate([inputs[-1:], forecast, truth]))),
+        )
+
     def panel_size(self, longest: float) -> tuple[float, float]:
         """Width and height of one map, in inches."""
         _, rows, columns = self.forecast.shape
         ratio = float(np.clip(rows * self.aspect / columns, 0.4, 1.6))
         return longest / max(ratio, 1), longest * min(ratio, 1)
-
-
-def scene_of(forecast: "GridForecast", target: str | int) -> Scene:
-    """What the pictures show of the channel with this name or position."""
-    places = {str(p): p for p in range(len(forecast.targets))}
-    places |= {name: place for place, name in enumerate(forecast.targets)}
-    if str(target) not in places:
-        raise unknown("channel", target, forecast.targets)
-    channel, data = places[str(target)], forecast.data
-    rows, columns, aspect = north_up(data.geometry)
-    before = list(range(-min(_MOST_INPUTS, forecast.origin), 0))
-    after = [lead - 1 for lead in forecast.leads]
-    inputs, mean, truth = (
-        maps[:, rows, columns, channel]
-        for maps in (forecast.frames_at(before), forecast.mean, forecast.frames_at(after))
-    )
-    captions = data.clock.captions(data.times_from(forecast.origin, before + after))
-    return Scene(
-        title=literal(f"{forecast.targets[channel]}: forecast by {forecast.model}"),
-        units=literal("" if data.geometry is None else data.geometry.attrs.get("units", "")),
-        inputs=inputs,
-        forecast=mean,
-        truth=truth if np.isfinite(truth).any() else None,
-        input_times=captions[: len(before)],
-        lead_times=captions[len(before) :],
-        aspect=aspect,
-        scale=Normalize(*colour_limits(np.concatenate([inputs[-1:], mean, truth]))),
-    )
 
 
 def still(scene: Scene) -> Picture:
@@ -104,17 +95,15 @@ def still(scene: Scene) -> Picture:
     return picture
 
 
-def overview(data: "Grid") -> Picture:
-    """A few frames of the first channel, from the first to the last."""
-    rows, columns, aspect = north_up(data.geometry)
-    places = spread(len(data), _MOST_INPUTS - 2)
-    maps = np.stack([data.window(place + 1, [-1])[0, rows, columns, 0] for place in places])
-    scale, times = Normalize(*colour_limits(maps)), data.clock.captions(data.times[places])
-    scene = Scene(literal(data.targets[0]), "", maps, maps, None, times, [], aspect, scale)
+def overview(
+    title: str, geometry: xr.Dataset | None, maps: np.ndarray, times: list[str]
+) -> Picture:
+    """A few (frames, y, x) maps side by side."""
+    scene = Scene.of(title, geometry, maps[:0], maps, maps[:0], times)
     width, height = scene.panel_size(2.0)
     picture = Picture(width * len(maps) + 1.2, height + 0.6)
     axes = picture.subplots(1, len(maps), squeeze=False)[0]
-    for panel, frame, time in zip(axes, maps, times, strict=True):
+    for panel, frame, time in zip(axes, scene.forecast, times, strict=True):
         image = _draw(panel, scene, frame)
         panel.set_title(time, fontsize=9)
     picture.colorbar(image, ax=axes, label=scene.title, shrink=0.9)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 
 import numpy as np
 import xarray as xr
@@ -17,6 +16,7 @@ from foreframe.grids.extent import Cells, without_strays
 from foreframe.grids.reading import read_grid
 from foreframe.grids.records import Records, read_records
 from foreframe.options import Names, ReadOptions
+from foreframe.settings import is_number
 from foreframe.tables.slots import binned
 
 MOST_VALUES = 200_000_000  # steps x cells x categories
@@ -50,7 +50,7 @@ def rasterize(
     `category` becomes a channel. `extent` is west, south, east and north; by default it holds all
     points but the far outliers. `out` names a NetCDF file to write.
     """
-    if not isinstance(cell, Real) or not 0.01 <= cell <= 1e7:
+    if not is_number(cell) or not 0.01 <= cell <= 1e7:
         raise InputError(f"the cell size is {cell}; give metres, such as 500")
     if aggregate not in (None, "mean", "sum"):
         raise unknown("aggregate", aggregate, ("mean", "sum"))

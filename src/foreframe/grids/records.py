@@ -8,8 +8,8 @@ from foreframe.errors import InputError, quoted
 from foreframe.options import ReadOptions
 from foreframe.tables.labels import read_labels
 from foreframe.tables.points import Points, read_points
-from foreframe.tables.table import counted
 from foreframe.tables.vocabulary import words
+from foreframe.wording import counted
 
 MOST_CATEGORIES = 64
 _AXES = {"lat": ({"lat", "latitude"}, 90), "lon": ({"lon", "lng", "long", "longitude"}, 360)}

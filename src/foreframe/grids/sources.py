@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from foreframe.errors import InputError
+from foreframe.files import path_of
 
 NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5", ".hdf", ".he5")
 GRIB_SUFFIXES = (".grib", ".grib1", ".grib2", ".grb", ".grb2")
@@ -50,7 +51,7 @@ def _is_grid_file(path: Path) -> bool:
 
 
 def _expanded(path: Path) -> list[Path]:
-    path = path.expanduser()
+    path = path_of(path)
     if os.path.isdir(path) and not _is_grid_file(path):  # noqa: PTH112 (never raises)
         return [inner for inner in path.iterdir() if not inner.name.startswith(".")]
     if os.path.exists(path):  # noqa: PTH110

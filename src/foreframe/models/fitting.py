@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from hashlib import sha256
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 
 from foreframe.catalog import BASELINES, DEFAULTS, forecaster_class
@@ -19,6 +19,7 @@ from foreframe.models.model import Model
 from foreframe.models.progress import progress_bar
 from foreframe.models.schema import Schema, digest, roles_in
 from foreframe.series.data import Series
+from foreframe.settings import is_number
 from foreframe.training.budget import Budget
 from foreframe.training.team import Team
 
@@ -28,11 +29,11 @@ log = logging.getLogger("foreframe")
 def budget_of(time_limit: float | None, steps: int | None, seed: int, device: str | None) -> Budget:
     """A caller's limits, checked. The clock starts now."""
     seconds = Budget.seconds if time_limit is None else time_limit
-    if not isinstance(seconds, Real) or not 0 < seconds < math.inf:
+    if not is_number(seconds) or not 0 < seconds < math.inf:
         raise InputError(f"the time limit is {time_limit}; give seconds above zero")
-    if steps is not None and (not isinstance(steps, Integral) or steps < 1):
+    if steps is not None and (not is_number(steps, Integral) or steps < 1):
         raise InputError(f"steps is {steps}; give a whole number, 1 or more")
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+    if not is_number(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError(f"the seed is {seed}; give a whole number, 0 or more")
     return Budget(float(seconds), steps and int(steps), int(seed), device, on_note=log.info)
 
@@ -112,6 +113,14 @@ def _unused(data: Series | Grid, schema: Schema, who: str) -> tuple[str, ...]:
 
 def _identity(data: Series | Grid, job: Job) -> str:
     budget, settings = job.budget, {name: str(value) for name, value in job.settings.items()}
-    facts = [job.name, job.leads, settings, job.holidays, job.related, budget.seed, budget.steps]
+    facts = [
+        job.name,
+        job.leads,
+        settings,
+        job.holidays,
+        bool(job.related),
+        budget.seed,
+        budget.steps,
+    ]
     facts.append(budget.team.size)
     return sha256(json.dumps([*facts, digest(data)], sort_keys=True).encode()).hexdigest()

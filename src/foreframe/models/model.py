@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from foreframe import __version__
@@ -11,17 +12,18 @@ from foreframe.bounds import Bounds, limits_of
 from foreframe.catalog import forecaster_class
 from foreframe.errors import InputError, unknown
 from foreframe.files import PathLike
-from foreframe.forecaster import Forecaster, State
+from foreframe.forecaster import Forecaster, Stored
 from foreframe.grids.data import Grid
 from foreframe.grids.forecast import GridForecast
 from foreframe.grids.forecasting import forecast_grid
-from foreframe.models.leads import Horizon, Leads, leads_of
+from foreframe.models.leads import MOST_STEPS, Horizon, Leads, leads_of
 from foreframe.models.schema import Schema
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.quantiles import levels_of
 from foreframe.series.covariates import require_future
 from foreframe.series.forecast import SeriesForecast
 from foreframe.series.forecasting import forecast_series
+from foreframe.stored import rebuilt, require
 from foreframe.training.budget import History, Record
 from foreframe.training.folder import damaged, read_folder, write_folder
 
@@ -85,7 +87,7 @@ class Model:
         steps = leads_of(known, horizon, leads, self.leads)
         forecaster, name = self.forecaster, self.name
         if isinstance(known, Grid):
-            return forecast_grid(forecaster, name, known, len(known), steps, levels, limits)
+            return next(forecast_grid(forecaster, name, known, known.ends(), steps, levels, limits))
         ahead = [name for name, role in self.schema.covariates.items() if role == "future"]
         require_future(known, ahead, len(steps))
         return forecast_series(forecaster, name, known, known.ends(), steps, levels, limits)
@@ -129,20 +131,32 @@ def load(path: PathLike, *, network: "nn.Module | None" = None, device: str | No
     """
     facts, arrays = read_folder(path)
     try:
-        name, schema, history = facts["name"], Schema(**facts["schema"]), facts["history"]
-        state = State(facts["config"], arrays, network)
-        forecaster = forecaster_class(schema.kind, name).restore(name, state)
-        records = tuple(Record(**record) for record in history["records"])
-        forecaster.history = History(records, history["best_step"], tuple(history["notes"]))
-        model = Model(name, forecaster, schema, tuple(facts["leads"]))
-        if not model.leads or not all(isinstance(lead, int) and lead > 0 for lead in model.leads):
-            raise ValueError("leads")
+        model = _restored(facts, arrays, network)
     except InputError:
         raise
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         raise damaged(path, f"its description is incomplete or wrong ({error})") from error
     if model.network is not None:
         from foreframe.training.devices import best_device
 
         model.network.to(best_device(device))
     return model
+
+
+def _restored(
+    facts: dict[str, Any], arrays: dict[str, np.ndarray], network: "nn.Module | None"
+) -> Model:
+    name, schema = rebuilt(str, facts["name"], "name"), rebuilt(Schema, facts["schema"])
+    leads = rebuilt(tuple[int, ...], facts["leads"], "leads")
+    require(
+        leads and [*leads] == sorted(set(leads)) and 0 < leads[0] <= leads[-1] <= MOST_STEPS,
+        "leads",
+    )
+    require(schema.kind == Grid.kind or leads[-1] == len(leads), "leads")
+    dated, targets = schema.freq is not None, tuple(schema.targets)
+    stored = Stored(
+        facts["config"], arrays, name, leads, dated, targets, schema.covariates, network
+    )
+    forecaster = forecaster_class(schema.kind, name).restore(stored)
+    forecaster.history = rebuilt(History, facts["history"])
+    return Model(name, forecaster, schema, leads)

@@ -13,7 +13,7 @@ from foreframe.habits import Habits
 from foreframe.options import ReadOptions
 from foreframe.reading import read_with
 from foreframe.series.data import Series
-from foreframe.settings import require_types
+from foreframe.stored import rebuilt, require
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,13 @@ class Schema:
     habits: dict[str, Any] = field(default_factory=dict)  # of a table, as in `Habits`
 
     def __post_init__(self) -> None:
-        """A model folder may hold anything."""
-        require_types(self)
-        if not self.targets:
-            raise TypeError("targets")
-        require_types(Habits(**self.habits))
+        require(0 < len(self.targets) == len(set(self.targets)), "targets")
+        require(self.freq is None or Clock(self.freq).seconds > 0, "freq")
+        require(
+            self.seen_until is None or not np.isnat(np.datetime64(self.seen_until)), "seen_until"
+        )
+        ReadOptions.of(self.options)
+        rebuilt(Habits, asdict(Habits()) | self.habits)
 
     @classmethod
     def of(cls, data: Series | Grid, roles: frozenset[str], learned: bool) -> "Schema":

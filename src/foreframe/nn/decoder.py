@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from foreframe.cycles import CALENDAR_FEATURES
 from foreframe.errors import InputError
 from foreframe.nn import evidence as sizes
 from foreframe.nn.candidates import CANDIDATES
@@ -13,9 +14,8 @@ from foreframe.nn.causal import DecoderBlock
 from foreframe.nn.evidence import ERRORS, LEVELS, Evidence, gather_evidence, squash
 from foreframe.nn.quantile_head import QuantileHead
 from foreframe.nn.scaling import scale
-from foreframe.periods import CALENDAR_FEATURES
 from foreframe.quantiles import KNOTS, MEDIAN, normal_scores
-from foreframe.settings import override, require_positive
+from foreframe.settings import override, require_within
 
 _NORMAL_SCORES = tuple(normal_scores(KNOTS).tolist())
 
@@ -31,7 +31,7 @@ class DecoderConfig:
     extras: int = 0  # features of covariates and related series at each lead
 
     def __post_init__(self) -> None:
-        require_positive(self, "width", "heads", "blocks", "head_width")
+        require_within(self, 1, width=2**14, heads=2**14, blocks=64, head_width=2**14)
         if self.width % self.heads or self.extras < 0:
             raise InputError("width must be a multiple of heads, and extras must not be negative")
 

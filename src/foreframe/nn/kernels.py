@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+CPU_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
+
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and (
     torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 )
-_HAS_BFLOAT16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 _ONEDNN_FROM = 2**22  # multiplications; below this its set-up costs more than it saves
 _BAND_VALUES = 2**21
 
@@ -53,7 +54,7 @@ def _onednn_dtype(layer: nn.Linear, inputs: Tensor) -> torch.dtype | None:
     dtype = layer.weight.dtype
     if torch.is_autocast_enabled("cpu") and dtype != torch.float64:
         dtype = torch.get_autocast_dtype("cpu")
-    return dtype if dtype == torch.float32 or (dtype == torch.bfloat16 and _HAS_BFLOAT16) else None
+    return dtype if dtype == torch.float32 or (dtype == torch.bfloat16 and CPU_BFLOAT16) else None
 
 
 def in_bands(function: Callable[..., Tensor], *inputs: tuple[Tensor, int]) -> Tensor:

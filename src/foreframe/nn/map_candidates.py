@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from foreframe.nn.gaps import carried, or_else
 from foreframe.nn.pyramid import blurs, centres, sampled
 
 TINY = 1e-30
@@ -59,37 +60,25 @@ def past_of(inputs: Inputs, fallback: Tensor) -> Past:
     ties = (frames == 0).sum((0, 3, 4))
     rests = ties >= (OFTEN * (~frames.isnan()).sum((0, 3, 4))).clamp(min=3)
     known = ~means[-1].isnan()
-    level = _or(means[-1], 0).sum((2, 3), keepdim=True) / known.sum((2, 3), keepdim=True).clamp(
+    level = or_else(means[-1], 0).sum((2, 3), keepdim=True) / known.sum((2, 3), keepdim=True).clamp(
         min=1
     )
-    means = _carried(means.flip(0), level).flip(0)
+    means = carried(means.flip(0), level).flip(0)
     profiles, reference = None, means[-1:].expand_as(frames)
     oldest: Tensor | float = means[0] - means[-1]
     if inputs.usual is not None:
         profiles = lowered(inputs.usual.permute(1, 2, 0, 5, 3, 4))
         # With no cycle to go by, the frames are their own normal, and the last of them goes on.
-        own = _carried(frames, means[0])
+        own = carried(frames, means[0])
         own = torch.cat([own, own[-1:].expand(profiles.shape[1] - len(own), -1, -1, -1, -1)])
-        profiles = _carried(profiles.flip(0), own).flip(0)
+        profiles = carried(profiles.flip(0), own).flip(0)
         reference, oldest = profiles[0, : len(frames)], 0.0
     missing = frames[-1].isnan().float()
-    frames = _or(frames, reference + _carried(frames - reference, oldest))
+    frames = or_else(frames, reference + carried(frames - reference, oldest))
     spread = (frames - means[-1]).abs().mean((0, 3, 4)) + blank * fallback[1].float()
     return Past(
         floor, rests, level, spread[..., None, None], frames, means, reference, missing, profiles
     )
-
-
-def _or(values: Tensor, otherwise: Tensor | float) -> Tensor:
-    return torch.where(values.isnan(), otherwise, values)
-
-
-def _carried(values: Tensor, first: Tensor | float) -> Tensor:
-    """Each gap filled from the entry before it along the first axis."""
-    filled = []
-    for entry in values.unbind():
-        filled.append(first := _or(entry, first))
-    return torch.stack(filled)
 
 
 def count_candidates(context: int, spans: int, profiles: int, motion: bool) -> int:
@@ -159,8 +148,8 @@ class Candidates:
             context = len(frames)
             before = gathered(past.profiles[:, context - 2 : context], cells)
             ahead = gathered(past.profiles[:, context + leads], cells)[..., 0, :].movedim(1, 3)
-            carried = ahead[:, None] + (frames[-2:] - before)  # with each of the last two anomalies
-            found, normal = [*found, ahead, carried.flatten(0, 1)], ahead[0]
+            shifted = ahead[:, None] + (frames[-2:] - before)  # with each of the last two anomalies
+            found, normal = [*found, ahead, shifted.flatten(0, 1)], ahead[0]
         if self.adjustments is not None:
             amounts, factors = (gathered(maps, cells) for maps in self.adjustments)
             found += [normal + amounts, normal * factors]

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from foreframe.cycles import CALENDAR_FEATURES
 from foreframe.nn.candidates import CANDIDATES, ECHOES, SPREADS
 from foreframe.nn.evidence import ERRORS, FLOOR, LEAD_FACTS, LEVELS, SLOPES, Evidence, squash
-from foreframe.periods import CALENDAR_FEATURES
 from foreframe.quantiles import KNOTS, MEDIAN, normal_scores
 
 _COUNT = len(CANDIDATES)

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from foreframe.errors import InputError
 from foreframe.nn.causal import DecoderBlock, KeyValueCache
-from foreframe.settings import override, require_positive
+from foreframe.settings import override, require_positive, require_within
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class StepwiseConfig:
     residual: bool = True  # predict the change from each step, rather than the next value
 
     def __post_init__(self) -> None:
-        require_positive(self, "targets", "width", "blocks", "heads", "hidden", "season")
+        require_positive(self, "targets", "width", "heads", "hidden", "season")
+        require_within(self, 1, blocks=64)
         if self.features < 0 or self.tokens_width % (self.heads or 1):
             raise InputError(
                 f"a width of {self.tokens_width} does not divide into {self.heads} heads"

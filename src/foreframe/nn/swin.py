@@ -24,7 +24,7 @@ from foreframe.nn.patches import PatchEmbedding
 from foreframe.nn.pyramid import filled_in, lattice, pooled, sampled
 from foreframe.nn.unet import SwinUNet, UNetConfig
 from foreframe.quantiles import KNOTS
-from foreframe.settings import override, require_positive
+from foreframe.settings import override, require_positive, require_within
 
 # In plain Python: arithmetic on the meta device, where stored models are built, loads a compiler.
 _KNOT_LOGITS = tuple(math.log(knot / (1 - knot)) for knot in KNOTS)
@@ -53,7 +53,9 @@ class SwinConfig:
     grain: int = 1  # the head runs on every such row and column of a forecast that is smooth
 
     def __post_init__(self) -> None:
-        require_positive(self, "channels", "leads", "spans", "patch", "hint", "hidden", "grain")
+        require_positive(self, "channels", "leads", "spans", "hint", "hidden")
+        require_within(self, 1, patch=256, grain=64)
+        require_within(self, 0, motion_cell=256)
         if self.context < 2:
             raise InputError(f"setting context={self.context} must be 2 or more")
 

@@ -12,8 +12,8 @@ from foreframe.errors import InputError
 from foreframe.nn.blocks import FeedForward
 from foreframe.nn.kernels import in_bands
 from foreframe.nn.patches import PatchEmbedding, PredictionHead
-from foreframe.nn.unet import SwinUNet, UNetConfig, require_within, three_axes
-from foreframe.settings import override
+from foreframe.nn.unet import SwinUNet, UNetConfig, three_axes
+from foreframe.settings import override, require_within
 
 _PAPER_SHIFT = 2
 

@@ -12,7 +12,7 @@ from foreframe.nn.blocks import SwinStage
 from foreframe.nn.kernels import in_bands, linear
 from foreframe.nn.patches import PatchExpanding, PatchMerging
 from foreframe.nn.windows import Axes
-from foreframe.settings import require_positive
+from foreframe.settings import require_positive, require_within
 
 Merge = Literal["concat", "add", "both"]
 
@@ -25,16 +25,6 @@ def three_axes(name: str, value: Axes, depth: int) -> Axes:
     if len(value) not in (1, 2, 3):
         raise InputError(f"setting {name}={value} must be one number, or y,x or depth,y,x")
     return value if len(value) == 3 else (depth, value[0], value[-1])
-
-
-def require_within(config: object, least: int, **most: int) -> None:
-    """Refuse a field, or an element of one, outside `least` to its `most`."""
-    for name, limit in most.items():
-        value = getattr(config, name)
-        if not all(
-            least <= item <= limit for item in (value if isinstance(value, tuple) else [value])
-        ):
-            raise InputError(f"setting {name}={value} must be from {least} to {limit:,}")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from foreframe.pretraining.parts import DAY, Canvas, decayed
+from foreframe.calendar import DAY
+from foreframe.pretraining.parts import Canvas, decayed
 
 
 def composite(c: Canvas) -> np.ndarray:
@@ -67,6 +68,17 @@ def walk(c: Canvas) -> np.ndarray:
     if style < 0.35:
         return bent(c, c.wander(c.between(0.1, 5)))
     return np.cumsum(c.shocks()) + c.between(0.1, 3) * c.shocks() * c.chance(0.4)
+
+
+def growth(c: Canvas) -> np.ndarray:
+    """Compound growth or decay, at a steady or a drifting rate; some of it levels off."""
+    rates = 1 + c.between(0.02, 0.8) * c.drift(c.between(10, 300)) * c.chance(0.7)
+    logs = np.cumsum(rates + c.between(0.02, 1.5) * c.shocks())
+    logs *= min(c.between(0.002, 0.1), 8 / c.size) * (1 if c.chance(0.85) else -1)
+    if c.chance(0.3):
+        logs = -np.logaddexp(-logs, -np.quantile(logs, c.rng.uniform(0.3, 1)))
+    season = c.between(0.01, 0.3) * c.cycle(c.period, 0.05) * c.chance(0.4)
+    return np.exp(np.clip(logs + season + c.between(0.001, 0.05) * c.shocks(), -12, 12))
 
 
 def intermittent(c: Canvas) -> np.ndarray:

@@ -4,29 +4,32 @@ import math
 
 import numpy as np
 
+from foreframe.calendar import DAY, YEAR
+from foreframe.cycles import Timeline, cycle_inputs
 from foreframe.nn.evidence import REACH
-from foreframe.periods import Timeline, calendar_periods, cycle_inputs
+from foreframe.periods import calendar_periods
 from foreframe.pretraining import general, machines, nature, people
-from foreframe.pretraining.parts import DAY, Canvas
+from foreframe.pretraining.parts import Canvas
 
 LEADS = 28  # scored in each window
 WINDOWS = 4  # cut from each series
 
-_HOUR, _YEAR = 3600.0, 365.25 * DAY
+_HOUR = 3600.0
 # For each length of context: how often each step, in seconds, is drawn.
 STEPS: dict[int, dict[float, float]] = {
-    384: {_YEAR: 2, _YEAR / 4: 2.5, _YEAR / 12: 9, 7 * DAY: 3, DAY: 2.5, _HOUR: 4, 900: 0.5,
+    384: {YEAR: 2, YEAR / 4: 2.5, YEAR / 12: 9, 7 * DAY: 3, DAY: 2.5, _HOUR: 4, 900: 0.5,
           math.nan: 1.5},
     1024: {7 * DAY: 0.5, 1.4 * DAY: 0.5, DAY: 2, 6 * _HOUR: 0.4, 3 * _HOUR: 0.4,
            _HOUR: 10, 1800: 1, 900: 1, 300: 1, 10: 0.5, math.nan: 1.5},
     2048: {DAY: 2, _HOUR: 5, 1800: 1, 900: 1.5, 600: 1.5, 300: 5, 60: 0.5, 1: 0.5, math.nan: 0.7},
     4096: {DAY: 2, _HOUR: 4, 1800: 1.5, 900: 2, 600: 1, 300: 3, 60: 1.5, 10: 0.5},
 }  # fmt: skip
-_SHORT_HISTORIES = {_YEAR: (10, 60), _YEAR / 4: (16, 120), _YEAR / 12: (36, 260)}
+_SHORT_HISTORIES = {YEAR: (10, 60), YEAR / 4: (16, 120), YEAR / 12: (36, 260)}
 # How often each kind is drawn, at steps of: under half an hour, hours, days or weeks, longer.
 KINDS = {
     general.composite: (20, 22, 20, 10),
     people.activity: (18, 30, 22, 6),
+    people.premises: (6, 7, 0, 0),
     nature.weather: (17, 16, 1, 1),
     nature.climate: (0, 0, 12, 3),
     people.congestion: (22, 3, 0, 0),
@@ -38,7 +41,8 @@ KINDS = {
     general.intermittent: (2, 3, 6, 3),
     machines.meter: (2, 2, 2, 1),
     general.waves: (3, 2, 2, 1),
-    general.walk: (3, 2, 6, 3),
+    general.walk: (4, 3, 6, 3),
+    general.growth: (0, 0.5, 3, 6),
 }
 
 
@@ -77,11 +81,12 @@ def _spoiled(c: Canvas, values: np.ndarray) -> np.ndarray:
     if c.chance(0.15):
         spikes = c.events(c.between(25, 600)) * rng.normal(rng.normal(0, 1), 1, c.size)
         values = values + spikes * local * c.between(3, 30)
-    if c.chance(0.06):  # outages, filled in by a straight line or by the lowest value
+    if c.chance(0.06):  # outages, filled in by a straight line, the last reading or the lowest
         kept = c.drift(c.between(5, 100)) < 1.9
         kept[0] = True
         line = np.interp(c.steps, c.steps[kept], values[kept])
-        values = line if c.chance(0.6) else np.where(kept, values, values.min())
+        stuck = values[np.maximum.accumulate(np.arange(c.size) * kept)]
+        values = (line, line, stuck, np.where(kept, values, values.min()))[rng.integers(4)]
     if c.chance(0.08):
         grain = local * c.between(0.2, 3)
         values = np.rint(values / grain) * grain

@@ -19,9 +19,8 @@ def switching(c: Canvas) -> np.ndarray:
                 rng.uniform(0, 3) * c.cycle(c.period) + c.wander(stay) > rng.uniform(-0.5, 2)
             ) * 1.0
         elif style < 0.55:
-            spells = np.cumsum(c.events(stay)).astype(int)
-            part = rng.normal(size=spells[-1] + 1)
-            part = (np.cumsum(part) if c.chance(0.5) else part)[spells]
+            jumps = c.events(stay) * rng.normal(size=c.size)
+            part = np.cumsum(jumps) if c.chance(0.5) else c.spells(stay)
         else:
             turns = np.cumsum(np.exp(c.between(0.005, 0.4) * c.drift(3 * stay))) / (stay + 2)
             part = (

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-DAY = 86_400.0
+from foreframe.calendar import DAY
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,11 @@ class Canvas:
     def events(self, spacing: float) -> np.ndarray:
         """Ones about this many steps apart, among zeros."""
         return np.asarray(self.rng.random(self.size) < 1 / spacing, float)
+
+    def spells(self, stay: float) -> np.ndarray:
+        """Normal levels that each last about this many steps."""
+        numbers = np.cumsum(self.events(stay)).astype(int)
+        return np.asarray(self.rng.normal(size=numbers[-1] + 1)[numbers])
 
     def shape(self, period: float) -> np.ndarray:
         """One cycle on a fine grid, with zero mean and unit variance."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from foreframe.calendar import DAY
 from foreframe.pretraining.general import ringing
-from foreframe.pretraining.parts import DAY, Canvas, along, decayed, lagged
+from foreframe.pretraining.parts import Canvas, along, decayed, lagged
 
 
 def activity(c: Canvas) -> np.ndarray:
@@ -21,6 +22,8 @@ def activity(c: Canvas) -> np.ndarray:
     if c.chance(0.5):
         wobble += c.between(0.2, 2) * c.drift(c.period * c.between(0.5, 20)) * c.cycle(c.period)
     values = values * np.exp(np.clip(noise * wobble, -3, 2))
+    if c.chance(0.15):  # school terms, road works and campaigns
+        values = values * np.exp(c.between(0.03, 0.4) * c.spells(c.period * c.between(3, 40)))
     if c.chance(0.15):  # one household or shop, where single appliances and customers show
         bursts = c.between(0.3, 0.9) * c.wander(0.3 + c.period * c.between(0.01, 0.1))
         values = values * np.exp(np.clip(bursts + 0.3 * c.drift(5 * c.period), -0.7, 3))
@@ -31,6 +34,34 @@ def activity(c: Canvas) -> np.ndarray:
     return np.asarray(
         values + values.mean() * noise * c.between(0.03, 0.5) * c.wander(c.between(0.3, 5))
     )
+
+
+def premises(c: Canvas) -> np.ndarray:
+    """One home or building: a base load, bursts of use, and heating that runs for days or weeks."""
+    rng, period = c.rng, c.period
+    routine = _weekly_routine(c)
+    routine /= routine.mean()
+    busy = c.wander(0.3 + period * c.between(0.01, 0.15)) + rng.uniform(0.2, 1.2) * routine
+    bursts = np.maximum(busy - rng.uniform(0.3, 2), 0) * np.exp(
+        rng.uniform(0, 0.5) * c.shocks().clip(-3, 3)
+    )
+    stay = period * c.between(2, 30)
+    need = c.spells(stay) if c.chance(0.5) else c.drift(3 * stay)
+    need = need + c.between(0.1, 0.7) * c.wander(period * c.between(0.5, 4), period * 0.1)
+    heating = np.maximum(need + rng.uniform(-0.5, 1.5), 0) * np.exp(0.3 * c.cycle(period, 0.2))
+    values = c.between(0.05, 0.5) * routine ** rng.uniform(0, 1) + c.between(0.1, 1) * bursts
+    if c.chance(0.3):  # away from home
+        values = np.where(c.spells(stay) > 1, np.quantile(values, 0.1), values)
+    values = (values + c.between(0.1, 1.5) * heating * c.chance(0.7)) * np.exp(
+        c.between(0.02, 0.3) * c.wander(c.between(0.2, 3)).clip(-4, 4)
+    )
+    if c.chance(0.25):  # what the roof's panels supply is not drawn
+        sun = np.maximum(-np.cos(2 * np.pi * c.turns) - 0.1, 0) * np.exp(0.7 * c.drift(period))
+        values = np.maximum(values - c.between(0.5, 4) * values.mean() * sun, 0)
+    if c.chance(0.45):  # a tariff or a timer
+        on = _opening_hours(c) > 0
+        return np.asarray(values * (on if c.chance(0.7) else ~on))
+    return np.asarray(values)
 
 
 def _weekly_routine(c: Canvas) -> np.ndarray:
@@ -121,6 +152,8 @@ def economy(c: Canvas) -> np.ndarray:
     level = c.wander(memory := c.between(5, 2000)) * np.sqrt(memory / 2) * c.between(0.1, 1)
     slope = rng.normal(0.5, 0.8) * c.between(0.05, 0.7) * pace * c.chance(0.85)
     slope = slope + c.between(0.02, 0.5) * c.wander(c.between(2, 60)) * c.chance(0.7)
+    if c.chance(0.2):  # a trend that breaks
+        slope = slope + c.between(0.1, 0.8) * pace * c.spells(c.between(40, 400) / pace**2 + 4)
     level += np.cumsum(slope)
     if c.chance(0.3):  # booms and busts
         level += c.between(0.5, 4) * ringing(c, c.between(20, 100) / pace**2 + 4, c.between(0.3, 2))

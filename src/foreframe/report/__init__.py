@@ -1,1 +1,1 @@
-"""The HTML report of a backtest."""
+"""What a backtest found: standings, tables, charts and the page."""

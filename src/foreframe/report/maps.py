@@ -10,9 +10,9 @@ from PIL import Image
 
 from foreframe.figures import png_address, spread
 from foreframe.grids.backtest import GridOutcome
+from foreframe.grids.coordinates import north_up
 from foreframe.grids.forecast import GridForecast
-from foreframe.grids.plots import Scene, colour_limits, scene_of
-from foreframe.grids.reading.geometry import north_up
+from foreframe.grids.plots import Scene, colour_limits
 from foreframe.metrics import known_mean
 
 # Together these keep a page under 5 MB even where the maps are pure noise.
@@ -101,7 +101,7 @@ def error_maps(model: GridOutcome, baseline: GridOutcome) -> dict[str, list[Tile
 
 def film_of(forecast: GridForecast) -> Film:
     """The first channel: the last inputs, then forecast, truth and error at some of the leads."""
-    scene = scene_of(forecast, 0)
+    scene = forecast.scene()
     truth = np.full_like(scene.forecast, np.nan) if scene.truth is None else scene.truth
     scale, apart, film = scale_of(scene), Scale.about_zero(scene.forecast - truth), Film([], [])
 

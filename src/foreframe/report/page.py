@@ -16,6 +16,7 @@ from foreframe.report import cases, charts, maps, tables
 from foreframe.report.standings import HEADINGS, Standings
 from foreframe.series.backtest import SeriesOutcome
 from foreframe.series.data import Series
+from foreframe.wording import counted, number
 
 _COVERAGE_SLACK = 0.07
 
@@ -29,7 +30,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = tables.number
+    environment.filters["number"] = number
     return environment
 
 
@@ -104,8 +105,8 @@ def _extent(standings: Standings, leads: tuple[int, ...]) -> str:
     names = ", ".join(name[:40] for name in data.targets[:3])
     more = f" and {len(data.targets) - 3:,} more" * (len(data.targets) > 3)
     return (
-        f"{names}{more} in {size}; {windows:,} window{'s' * (windows > 1)}, "
-        f"{'each ' * (windows > 1)}{leads[-1]:,} step{'s' * (leads[-1] > 1)}{step} ahead"
+        f"{names}{more} in {size}; {counted(windows, 'window')}, "
+        f"{'each ' * (windows > 1)}{counted(leads[-1], 'step')}{step} ahead"
     )
 
 

@@ -13,6 +13,7 @@ from foreframe.grids.data import Grid
 from foreframe.report.comparison import CONFIDENCE, Comparison, compare
 from foreframe.series.data import Series
 from foreframe.trial import Outcome
+from foreframe.wording import counted
 
 HEADINGS = {
     "mae": "MAE",
@@ -106,7 +107,7 @@ class Standings:
         best = f"the best baseline, {baseline}"
         seen = (
             f"Its {metric} was {change(found.ratio)}, and it did better in {found.wins} of "
-            f"{found.windows} window{'s' * (found.windows != 1)}."
+            f"{counted(found.windows, 'window')}."
         )
         if self.outcomes[model].saw_windows:
             headline = f"This is no fair test of {model} against {best}."

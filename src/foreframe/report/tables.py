@@ -10,6 +10,7 @@ from foreframe.figures import spread
 from foreframe.report.standings import HEADINGS, Standings, change
 from foreframe.series.data import Series
 from foreframe.trial import INTERVALS
+from foreframe.wording import number
 
 _MOST_ROWS = 40
 
@@ -21,13 +22,6 @@ class Table:
     headings: Sequence[str]
     rows: list[list[str]]
     remark: str = ""
-
-
-def number(value: float) -> str:
-    """Four significant digits, or the whole number."""
-    if np.isnan(value):
-        return "-"
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 or not value else f"{value:#.4g}"
 
 
 def percent(share: float) -> str:

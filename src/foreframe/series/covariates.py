@@ -1,13 +1,14 @@
 """Covariates and public holidays as features that a network can take."""
 
-from dataclasses import asdict, dataclass
-from functools import lru_cache
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from foreframe.errors import InputError, unknown
+from foreframe.errors import InputError
 from foreframe.series.data import Cases, Covariate, Series
+from foreframe.series.public_holidays import holidays_in, near_holidays
+from foreframe.stored import require
 
 _MOST_CATEGORIES = 16  # the commonest; the rest share the all-zero code
 _CLIP = 5.0  # in standard deviations
@@ -18,10 +19,13 @@ class Column:
     """How one covariate is encoded: as (scaled value, is known), or one-hot."""
 
     name: str
-    role: str
+    role: Literal["past", "future", "static"]
     centre: float = 0.0
     spread: float = 1.0
     categories: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        require(self.spread > 0, "spread")
 
     @classmethod
     def fit(cls, covariate: Covariate, values: np.ndarray) -> "Column":
@@ -63,6 +67,10 @@ class CovariateEncoder:
     columns: tuple[Column, ...] = ()
     holidays: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.holidays is not None:
+            holidays_in(self.holidays, 2000)  # refuses an unknown place
+
     @classmethod
     def fit(cls, data: Series, holidays: str | None = None) -> "CovariateEncoder":
         """Learn from the histories in `data`; nothing after them is looked at."""
@@ -71,7 +79,6 @@ class CovariateEncoder:
                 raise InputError("holidays need dates; pass --start-time and --freq")
             if not isinstance(holidays, str):
                 raise InputError(f'holidays is {holidays}; give a place, such as "DE" or "US-MN"')
-            _holidays_in(holidays, 2000)
         if not data.covariates:
             return cls((), holidays)
         ends = np.repeat(data.offsets[:-1] + data.lengths, data.sizes)
@@ -81,6 +88,10 @@ class CovariateEncoder:
             for one in data.covariates
         )
         return cls(columns, holidays)
+
+    def roles(self) -> dict[str, str]:
+        """The columns that the data must have."""
+        return {column.name: column.role for column in self.columns}
 
     def width(self, role: str) -> int:
         """The number of features of this role: `past`, `future` or `static`."""
@@ -106,26 +117,8 @@ class CovariateEncoder:
             parts.append(column.encode(covariate, values))
         if role == "future" and self.holidays:
             days = data.clock.local(data.times(cases, start, stop)).astype("datetime64[D]")
-            parts.append(_near_holidays(self.holidays, days))
+            parts.append(near_holidays(self.holidays, days))
         return np.concatenate(parts, axis=-1, dtype=np.float32)
-
-    def to_json(self) -> dict[str, Any]:
-        """For the model folder."""
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "CovariateEncoder":
-        """The inverse of `to_json`."""
-        columns = (
-            Column(
-                **{
-                    **one,
-                    "categories": None if one["categories"] is None else tuple(one["categories"]),
-                }
-            )
-            for one in stored["columns"]
-        )
-        return cls(tuple(columns), stored["holidays"])
 
 
 def require_future(data: Series, names: list[str], horizon: int) -> None:
@@ -140,30 +133,3 @@ def require_future(data: Series, names: list[str], horizon: int) -> None:
                 f'"{data.ids[series]}" at {time}; add rows for all {horizon} steps ahead, with '
                 "the target left blank, or shorten the horizon"
             )
-
-
-def _near_holidays(place: str, days: np.ndarray) -> np.ndarray:
-    """(..., 3): whether the day before, the day itself and the day after are holidays."""
-    first, last = (
-        int(day.astype("datetime64[Y]").astype(int)) + 1970
-        for day in (days.min() - 1, days.max() + 1)
-    )
-    dates = np.concatenate([_holidays_in(place, year) for year in range(first, last + 1)])
-    return np.isin(days.astype(int)[..., None] + [-1, 0, 1], dates)
-
-
-@lru_cache(maxsize=4096)
-def _holidays_in(place: str, year: int) -> np.ndarray:
-    """Days since 1970, for a country or subdivision such as `US` or `US-MN`."""
-    import holidays
-
-    country, _, region = place.upper().partition("-")
-    try:
-        found = holidays.country_holidays(
-            country, region or None, years=int(np.clip(year, 1, 9998))
-        )
-    except NotImplementedError:
-        regions = holidays.list_supported_countries(include_aliases=False)
-        known = [f"{country}-{one}" for one in regions[country]] if country in regions else regions
-        raise unknown("country or region for holidays", place, known) from None
-    return np.array(list(found), "datetime64[D]").astype(int)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -12,6 +13,8 @@ from foreframe.clock import Clock
 from foreframe.habits import Habits
 from foreframe.options import ReadOptions
 from foreframe.summary import Summary
+
+_SHOWN = 3  # histories in a notebook
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,13 @@ class Series:
 
     def _repr_html_(self) -> str:
         from foreframe.notebook import summary_html
-        from foreframe.series.plots import plot_history
+        from foreframe.series.lines import plot_histories
 
-        return summary_html(repr(self), plot_history(self), self.notes)
+        histories = [
+            (self.label(s, t), self.starts[s], self.values[self.offsets[s] :][: self.lengths[s], t])
+            for s, t in islice(np.ndindex(len(self), len(self.targets)), _SHOWN)
+        ]
+        return summary_html(repr(self), plot_histories(self.clock, histories), self.notes)
 
     def label(self, series: int, target: int) -> str:
         """What to call one target of one series."""

@@ -1,7 +1,6 @@
 """A forecast of series, and the ways to take it out."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from foreframe.errors import InputError
 from foreframe.files import PICTURE_SUFFIXES, PathLike
 from foreframe.quantiles import KNOTS, chance_above, interpolate
 from foreframe.series.data import Cases, Series
+from foreframe.settings import is_number
 from foreframe.tables.writing import TABLE_SUFFIXES, write_table
 
 if TYPE_CHECKING:
@@ -78,7 +78,8 @@ class SeriesForecast:
         columns = dict(zip(names, [*values[0], *values[1]], strict=True))
         for side, level in (("above", above), ("below", below)):
             if level is not None:
-                columns[f"p_{side}_{level:.12g}"] = self._chance(side, level)
+                chance = self._chance(side, level)
+                columns[f"p_{side}_{level:.12g}"] = chance
         return self._table(columns)
 
     def probability(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:
@@ -122,14 +123,20 @@ class SeriesForecast:
         """History, forecast, band and any truth, for the first few series."""
         from foreframe.series.plots import plot_forecast
 
-        return plot_forecast(self).saved(path)
+        low, high = min(self.levels, default=0.5), max(self.levels, default=0.5)
+        low, high = (low, high) if low < 0.5 < high else (0.1, 0.9)
+        band = self.at((low, 0.5, high))
+        return plot_forecast(self.data, self.cases, band, high - low, self.made, self.model).saved(
+            path
+        )
 
     def _chance(self, side: str, level: float) -> np.ndarray:
-        if not isinstance(level, Real) or not np.isfinite(level):
+        if not is_number(level) or not np.isfinite(level):
             raise InputError(f"the level to be {side} is {level}; give a number")
         low, high = self.low[:, None], self.high
         if side == "above":
-            chance, sure, never = chance_above(self.knots, KNOTS, level), level < low, level >= high
+            chance, sure = chance_above(self.knots, KNOTS, level), level < low
+            never = np.asarray(level >= high)
         else:  # the knots are symmetric about the median
             chance = chance_above(-self.knots[..., ::-1], KNOTS, -level)
             sure, never = np.asarray(level > high), level <= low

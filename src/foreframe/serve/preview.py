@@ -11,17 +11,16 @@ import numpy as np
 from foreframe.errors import InputError
 from foreframe.figures import spread
 from foreframe.grids.forecast import GridForecast
-from foreframe.grids.plots import scene_of
 from foreframe.grids.sources import is_grid
 from foreframe.options import ReadOptions
 from foreframe.report import cases, maps
-from foreframe.report.tables import number
 from foreframe.series.forecast import SeriesForecast
 from foreframe.serve.desk import Desk
 from foreframe.serve.limits import MB
 from foreframe.serve.questions import Answer, Question
 from foreframe.serve.uploads import upload_of
 from foreframe.tables.sources import read_table
+from foreframe.wording import number
 
 _MOST_PICTURES, _MOST_LEADS, _MOST_CHOICES = 6, 8, 2000
 
@@ -53,7 +52,7 @@ def _series(forecast: SeriesForecast) -> dict[str, Any]:
 
 
 def _maps(forecast: GridForecast) -> dict[str, Any]:
-    scene = scene_of(forecast, 0)
+    scene = forecast.scene()
     scale, shown = maps.scale_of(scene), spread(len(scene.forecast), _MOST_LEADS)
     frames = [("last input", scene.input_times[-1], scene.inputs[-1])] + [
         (f"lead {forecast.leads[place]}", scene.lead_times[place], scene.forecast[place])

@@ -2,16 +2,24 @@
 
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field, create_model
 
-from foreframe.options import ReadOptions
+from foreframe.options import READ_OPTIONS, ReadOptions
 
 
 def _list(description: str) -> Any:
     return Field(default_factory=list, description=description)
 
 
-class Question(BaseModel):
+_READING: dict[str, Any] = {
+    name: (str | None, Field(default=None, description=f"{one.metadata['meaning']}."))
+    if one.default is None
+    else (list[str], _list(f"{one.metadata['meaning']}; repeats."))
+    for name, one in READ_OPTIONS.items()
+}
+
+
+class Question(create_model("Reading", **_READING)):  # type: ignore[misc]
     """The query of a forecast: the flags of `foreframe forecast`, with underscores."""
 
     model_config = ConfigDict(extra="forbid")
@@ -26,25 +34,9 @@ class Question(BaseModel):
         default="json", description="nc is NetCDF, for grids."
     )
 
-    target: list[str] = _list("Columns or channels to forecast.")
-    time: list[str] = _list("The time column, or those of a date and a time.")
-    id: list[str] = _list("The columns that tell series apart.")
-    past: list[str] = _list("Tables: covariates known up to now.")
-    future: list[str] = _list("Tables: covariates also known ahead.")
-    static: list[str] = _list("Tables: covariates fixed for each series.")
-    missing: list[str] = _list("Codes for a missing reading.")
-    start_time: str | None = None
-    freq: str | None = None
-    aggregate: str | None = None
-    timezone: str | None = None
-    time_format: str | None = None
-    decimal: str | None = None
-    variable: str | None = None
-    dims: str | None = None
-
     def reading(self) -> ReadOptions:
         """The options that belong to `read`."""
-        names = self.model_fields_set & ReadOptions.__dataclass_fields__.keys()
+        names = self.model_fields_set & READ_OPTIONS.keys()
         return ReadOptions.of({name: getattr(self, name) or None for name in names})
 
     def numbers(self, name: str) -> Any:

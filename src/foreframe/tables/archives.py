@@ -6,22 +6,20 @@ import io
 import lzma
 import mmap
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
-from foreframe.errors import InputError, quoted
+from foreframe.errors import InputError, quoted, unreadable
 
 Content = bytes | mmap.mmap
 
 _OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _TABLES = (".csv", ".tsv", ".dat", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl")
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
 def unpacked_limit(packed: int) -> int:
@@ -36,7 +34,7 @@ def check_size(size: int, limit: int) -> None:
 
 def unpack(name: str, data: Content, limit: int) -> list[tuple[str, Content]]:
     """The files inside an archive, or the file itself. A workbook stays whole."""
-    try:
+    with unreadable("the archive cannot be unpacked ({cause})"):
         for magic, opener in _OPENERS.items():
             if data[:8].startswith(magic):
                 with opener(io.BytesIO(data[:])) as stream:
@@ -49,8 +47,6 @@ def unpack(name: str, data: Content, limit: int) -> list[tuple[str, Content]]:
             if {"[Content_Types].xml", "mimetype"} & set(names):
                 return [(name, data)]
             return [(member, archive.read(member)) for member in _tables_among(names)]
-    except _DAMAGE as error:
-        raise InputError(f"the archive cannot be unpacked ({error})") from None
 
 
 def _read_up_to(stream: Any, limit: int) -> bytes:

@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreframe.clock import Clock, canonical
+from foreframe.clock import Clock
 from foreframe.errors import InputError, quoted
 from foreframe.options import ReadOptions
 from foreframe.tables.cells import holds_clocks, holds_meridiems
@@ -21,6 +20,7 @@ from foreframe.tables.stamps import (
     parse_formatted,
     parse_stamps,
 )
+from foreframe.tables.start import parse_start
 from foreframe.tables.table import Table, decoded, folded, matches, sample
 from foreframe.tables.time_columns import find_time_columns
 from foreframe.tables.zones import checked_zone, fixed_zone, zone_in, zone_of_offsets
@@ -164,27 +164,6 @@ def _undated(table: Table, name: str, column: pa.ChunkedArray, start: str | None
     days = np.cumsum(np.diff(clocks, prepend=clocks[:1]) < np.timedelta64(-12, "h"))
     day = np.datetime64(parse_start(start).date())
     return np.asarray(day + days + clocks)
-
-
-def parse_start(text: str) -> pd.Timestamp:
-    """The `start_time` option. Only ISO 8601 is safe to read from a single date."""
-    try:
-        start = pd.to_datetime(text.strip(), format="ISO8601")
-    except ValueError:
-        start = pd.NaT
-    if pd.isna(start):
-        raise InputError(f'cannot read the start time "{text}"; write it like 2024-03-01T06:00')
-    return start
-
-
-def given_clock(start_time: str, freq: str, timezone: str | None) -> tuple[Clock, np.ndarray]:
-    """The clock and the first time that the options give to data with no times of its own."""
-    start, zone = parse_start(start_time), checked_zone(timezone) if timezone else None
-    if start.tz is not None:
-        zone = zone or fixed_zone(start.utcoffset().total_seconds())
-    elif zone:
-        start = start.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
-    return Clock(canonical(freq), zone), start.to_datetime64().astype("datetime64[us]")
 
 
 def _zoned(table: Table, names: tuple[str, ...], stamps: Stamps) -> Axis:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 import numpy as np
 
 from foreframe.errors import quoted
-from foreframe.tables.table import counted
+from foreframe.wording import counted
 
 _NINES = re.compile(r"-?9{3,}(\.9+)?|-?99\.9+|-?99|-[678]{4}|-?[67]999")
 _REGISTER_ENDS = {-32768, -32767, 32767, 65535, -3276.8, 3276.7, 6553.5, -327.68, 327.67, 655.35}
@@ -17,6 +17,7 @@ _FAR = 10  # times the range of the readings, for a code that is no customary on
 _RARE = 0.05  # share of the rows; a high value that comes more often is a machine at full load
 _ABOVE = 2.5  # times the top reading; a common 99.9 or 9999 any nearer is a saturated sensor
 _FILL_VALUE = 1e20  # NetCDF's and instruments' overload values lie above this
+_LARGEST = 1e150
 
 
 def mask_codes(
@@ -30,6 +31,7 @@ def mask_codes(
     """
     named = [code for code in map(_number, missing) if code is not None]
     guess = not named and "none" not in map(str.lower, missing)
+    columns = {name: _overflowed(values) for name, values in columns.items()}
     found = {name: _codes(values, guess) for name, values in columns.items()}
     if guess and earlier is not None:
         found = {name: sorted({*codes, *earlier.get(name, ())}) for name, codes in found.items()}
@@ -53,6 +55,16 @@ def mask_codes(
         for code, count in sorted(counts.items())
     ]
     return masked, notes
+
+
+def _overflowed(values: np.ndarray) -> np.ndarray:
+    """Values too large to be squared or added up count as infinite."""
+    if (
+        not len(values)
+        or not max(-float(np.fmin.reduce(values)), float(np.fmax.reduce(values))) > _LARGEST
+    ):
+        return values
+    return np.where(np.abs(values) > np.float64(_LARGEST), np.copysign(np.inf, values), values)
 
 
 def _number(text: str) -> float | None:

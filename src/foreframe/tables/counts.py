@@ -25,6 +25,7 @@ _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 
 def times_from_numbers(name: str, numbers: np.ndarray) -> tuple[np.ndarray, str | None]:
     """Times and their zone; or the numbers themselves where they only count steps or seconds."""
+    numbers = np.where(np.abs(numbers) < 1e19, numbers, np.nan)  # no clock counts further
     some = numbers[:: max(1, len(numbers) // 1000)]
     if not np.isfinite(some).any():
         return numbers, None

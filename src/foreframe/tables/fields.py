@@ -11,8 +11,9 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from foreframe.errors import InputError
-from foreframe.tables.table import Table, bare, counted, text_column
+from foreframe.tables.table import Table, bare, text_column
 from foreframe.tables.vocabulary import names_key, names_source, names_time
+from foreframe.wording import counted
 
 _TIMES = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?;)+")
 _NUMBERS = re.compile(r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?;)+")

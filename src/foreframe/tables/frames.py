@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from foreframe.errors import InputError
-from foreframe.tables.table import Table, distinct_names
+from foreframe.tables.table import Table, as_text, distinct_names
 
 
 def from_object(source: Any) -> Table:
@@ -102,13 +104,17 @@ def _cells(cells: Any) -> pa.Array | pa.ChunkedArray:
         cells = cells.cat.rename_categories(str)
     elif isinstance(dtype, np.dtype) and dtype.kind == "f":
         return pa.array(np.asarray(cells))  # NaN stays NaN, so that no copy is needed
-    with suppress(pa.ArrowException, OverflowError, TypeError):  # cells of several types
+    with suppress(
+        pa.ArrowException, OverflowError, TypeError, UnicodeError
+    ):  # cells of several types
         column = pa.array(cells, from_pandas=True)
         # Arrow would move Python datetimes with changing offsets to the first one's offset.
         offset = str(getattr(column.type, "tz", "")).startswith(("+", "-"))
         if not offset or getattr(dtype, "kind", "O") != "O":
             return column
-    return pa.array([None if pd.isna(cell) is True else str(cell) for cell in cells], pa.string())
+    return pa.array(
+        [None if pd.isna(cell) is True else as_text(cell) for cell in cells], pa.string()
+    )
 
 
 def _table(names: Any, columns: Sequence[pa.Array | pa.ChunkedArray]) -> Table:
@@ -129,4 +135,21 @@ def _ordinary(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(pa.string())
     if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
         return column.cast(pa.float64())
-    return column
+    return (
+        _within_calendar(column)
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+        else column
+    )
+
+
+def _within_calendar(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Times that Python's calendar cannot show in every zone are no times."""
+    if getattr(column.type, "unit", "") == "ns":
+        return column
+    first, last = (
+        pa.scalar(datetime(*day)).cast(column.type) for day in ((1, 1, 3), (9999, 12, 29))
+    )
+    ends = pc.min_max(column)
+    if not pc.or_(pc.less(ends["min"], first), pc.greater(ends["max"], last)).as_py():
+        return column
+    return pc.if_else(pc.or_(pc.less(column, first), pc.greater(column, last)), None, column)

@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from foreframe.errors import InputError
 from foreframe.tables.cells import Kind, kind_of
-from foreframe.tables.table import counted, distinct_names
+from foreframe.tables.table import distinct_names
 from foreframe.tables.vocabulary import TIME_WORDS, names_time, words
+from foreframe.wording import counted
 
 HEAD_ROWS = 600  # the table must begin within these
 _BODY_ROWS = 12

@@ -14,7 +14,6 @@ from foreframe.tables.cells import NUMBER_WITH_UNIT, Kind, kind_of
 from foreframe.tables.table import (
     Table,
     converted,
-    counted,
     decoded,
     distinct_cells,
     is_text,
@@ -22,6 +21,7 @@ from foreframe.tables.table import (
     sample,
 )
 from foreframe.tables.vocabulary import BLANKS
+from foreframe.wording import counted
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _EITHER = r"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"  # 1,234: a fraction, or over a thousand?

@@ -7,15 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from foreframe.errors import InputError
 from foreframe.tables.cells import Kind, kind_of, mostly
 from foreframe.tables.counts import part_names
 from foreframe.tables.dates import month_number
-from foreframe.tables.table import Table, counted, decoded, is_text, sample, text_column
+from foreframe.tables.table import Table, decoded, is_text, sample, text_column
 from foreframe.tables.vocabulary import names_source, names_time
+from foreframe.wording import counted
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?- ?\d\d?:\d\d)?")
 _HOUR = re.compile(r"(?:HE?|(?i:hour|hr))[ _]?(\d\d?)")
 _TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum(me)?|gesamt|average|mean)\W*")
+_DAY_ZERO = r"^(1899-12-3[01]|12/3[01]/1899|3[01][./]12[./]1899)[ T]"
+_TIME_COLUMNS = 20  # the first ones, among which such a time is looked for
 _STEP = re.compile(r"(?:[VXFdt]_?|column )?(\d{1,5})")
 
 
@@ -31,6 +35,14 @@ def without_total(table: Table) -> Table:
         return table
     table.notes.append(f'left out the "{ends[1].strip()}" in {table.row(len(table) - 1)}')
     return replace(table, columns={name: cells[:-1] for name, cells in table.columns.items()})
+
+
+def without_day_zero(table: Table) -> Table:
+    """Databases and spreadsheets date a bare time of day by the day from which they count."""
+    for name, cells in list(table.columns.items())[:_TIME_COLUMNS]:
+        if is_text(cells) and re.match(_DAY_ZERO, cells[0].as_py() or ""):
+            table.columns[name] = pc.replace_substring_regex(cells, _DAY_ZERO, "")
+    return table
 
 
 def lengthwise(table: Table) -> Table:
@@ -77,7 +89,13 @@ def _others(table: Table, across: list[str]) -> list[str]:
 def _melted(table: Table, across: list[str], each_row: str, time: str | None) -> Table:
     rows, width = len(table), len(across)
     cells = [decoded(table.columns[name]) for name in across]
-    kind = pa.string() if any(map(is_text, cells)) else pa.float64()
+    kinds = {column.type for column in cells}
+    numeric = all(
+        pa.types.is_integer(k) or pa.types.is_floating(k) or k == pa.bool_() for k in kinds
+    )
+    if any(map(pa.types.is_nested, kinds)):
+        raise InputError("the rows hold lists or objects among their steps; give plain numbers")
+    kind = pa.float64() if numeric else pa.string()
     values = pa.concat_arrays([c for column in cells for c in column.cast(kind, safe=False).chunks])
     row, place = np.divmod(np.arange(rows * width), width)
     # Totals and the like belong to a whole row, not to each of its steps.

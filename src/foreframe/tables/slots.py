@@ -117,7 +117,7 @@ def _phases(
     rows = np.arange(len(series)) if leading is None else np.flatnonzero(leading)
     # A burst of quick readings says nothing about the phase.
     spaced = (np.diff(ruler.marks[rows]) > step // 2) | (np.diff(series[rows]) != 0)
-    rows = rows[np.append(True, spaced)]
+    rows = np.append(rows[:1], rows[1:][spaced])
     if len(idle := firsts[np.bincount(series[rows], minlength=len(firsts)) == 0]):
         rows = np.sort(np.append(rows, idle))
     begins = _firsts(series[rows])

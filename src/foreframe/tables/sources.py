@@ -11,7 +11,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from foreframe.errors import InputError, quoted
+from foreframe.errors import InputError, quoted, unreadable
+from foreframe.files import path_of
 from foreframe.options import ReadOptions
 from foreframe.tables.archives import Content, check_size, unpack, unpacked_limit
 from foreframe.tables.documents import is_json, read_json
@@ -60,7 +61,7 @@ def _contents(source: Any) -> Iterator[tuple[str, Content]]:
         data = source.read()
         yield str(getattr(source, "name", "")), data.encode() if isinstance(data, str) else data
         return
-    pattern = os.path.expanduser(source)  # noqa: PTH111
+    pattern = os.fspath(path_of(source))
     paths = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
     if not paths:
         raise InputError(f'there is no file "{str(source)[:200]}"')
@@ -113,11 +114,11 @@ def _by_format(data: Content, limit: int, as_text: Collection[str] | None) -> Ta
 def _read_parquet(data: bytes, limit: int) -> Table:
     from pyarrow import parquet
 
-    try:
+    with unreadable("the Parquet file cannot be read ({cause})"):
         file = parquet.ParquetFile(pa.BufferReader(data))
         facts = file.metadata
         stored = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
         check_size(max(stored, facts.num_rows * facts.num_columns * 8), limit)
-        return from_arrow(file.read())
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"the Parquet file cannot be read ({error})") from None
+        table = file.read()
+        table.validate(full=True)  # damaged text would otherwise fail wherever it is first used
+        return from_arrow(table)

@@ -1,5 +1,6 @@
 """Text as times. Long columns repeat their dates and times of day, so each is parsed once."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,7 +80,7 @@ def parse_formatted(column: pa.ChunkedArray, pattern: str) -> Stamps:
     texts = pd.Series(pc.utf8_trim_whitespace(cells).to_pandas())
     try:
         parsed = pd.to_datetime(texts, format=pattern, errors="coerce", utc="%z" in pattern)
-    except (ValueError, KeyError) as error:
+    except (ValueError, KeyError, re.error) as error:
         raise InputError(f'the time format "{pattern}" cannot be used ({error})') from None
     times = _spread(parsed.dt.tz_localize(None).to_numpy("datetime64[us]"), rows, "NaT")
     if clocks is not None:

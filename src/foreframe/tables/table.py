@@ -95,11 +95,16 @@ def bare(name: str) -> str:
     return folded(re.split(r"[(\[,°%]", name)[0])
 
 
+def as_text(value: object) -> str:
+    """JSON and Python can hold half of a character, which no file can."""
+    return str(value).encode(errors="replace").decode()
+
+
 def distinct_names(names: Iterable[object]) -> list[str]:
     """Names without spaces around them; blank ones become `column 3` and repeats `name (2)`."""
     taken: dict[str, int] = {}
     for position, given in enumerate(names, start=1):
-        name = first = " ".join(str(given).split()) or f"column {position}"
+        name = first = " ".join(as_text(given).split()) or f"column {position}"
         while name in taken:
             taken[first] += 1
             name = f"{first} ({taken[first]})"
@@ -126,11 +131,6 @@ def sample(column: pa.ChunkedArray) -> list[str]:
 
 def text_column(cells: Iterable[str]) -> pa.ChunkedArray:
     return pa.chunked_array([pa.array([cell or None for cell in cells], pa.string())])
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    """`1 row`, `1,200 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def converted(column: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineWorkbook
 
-from foreframe.errors import InputError
+from foreframe.errors import InputError, unreadable
 from foreframe.tables.layout import HEAD_ROWS, find_layout
 from foreframe.tables.table import Table, text_column
 
@@ -17,17 +17,15 @@ _MOST_CELLS = 30_000_000
 
 
 def read_workbook(data: bytes) -> Table:
-    if zipfile.is_zipfile(io.BytesIO(data)):
-        _check_extent(data)
-    try:
+    with unreadable("the workbook cannot be opened ({cause}); save it again"):
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            _check_extent(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
             book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
         ]
-    except CalamineError as error:
-        raise InputError(f"the workbook cannot be opened ({error}); save it again") from None
-    sheet = max(sheets, key=lambda one: one.height * one.width)
-    rows = sheet.to_python()
+        sheet = max(sheets, key=lambda one: one.height * one.width)
+        rows = sheet.to_python()
     layout = find_layout([[_text(cell) for cell in row] for row in rows[:HEAD_ROWS]])
     if sum(one.height > 1 for one in sheets) > 1:
         layout.notes.append(f'read the sheet "{sheet.name}", the largest of {len(sheets)}')

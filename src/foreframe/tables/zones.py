@@ -25,6 +25,8 @@ _ENDS = np.array(["0001-01-03", "9999-12-29"], "datetime64[D]")  # of the times 
 
 def fixed_zone(seconds: float) -> str:
     hours, minutes = divmod(abs(int(seconds)) // 60, 60)
+    if hours >= 24:
+        raise InputError(f"the times are {hours} hours off UTC, as no place is; mend their offset")
     return f"{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}" if hours or minutes else "UTC"
 
 

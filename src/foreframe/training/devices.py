@@ -1,13 +1,14 @@
 """Choosing where, and in which precision, a network runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import RLock
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
 from foreframe.errors import InputError
+from foreframe.nn.kernels import CPU_BFLOAT16
 
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -24,11 +25,16 @@ def best_device(name: str | None = None) -> torch.device:
     return device
 
 
+def moved(arrays: Mapping[str, Any], device: torch.device) -> dict[str, torch.Tensor]:
+    """Named arrays or tensors, as tensors on the device."""
+    return {name: torch.as_tensor(array, device=device) for name, array in arrays.items()}
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 natively; emulation is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and CPU_BFLOAT16
 
 
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:

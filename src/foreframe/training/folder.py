@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from foreframe.errors import InputError
-from foreframe.files import PathLike, check_writable, replacing, scratch_beside
+from foreframe.files import PathLike, check_writable, path_of, replacing, scratch_beside
 
 FORMAT = 1
 
@@ -25,7 +25,7 @@ _MARK = "foreframe_format"
 
 def check_destination(path: PathLike) -> Path:
     """Refuse a place where no model can go, or that holds something other than a model."""
-    folder = Path(path).expanduser().resolve()
+    folder = path_of(path).resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         try:
             _manifest(folder)
@@ -69,7 +69,7 @@ def write_folder(path: PathLike, facts: dict[str, Any], arrays: dict[str, np.nda
 
 def read_folder(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The facts and arrays that `write_folder` stored, checked against their digests."""
-    folder = Path(path).expanduser()
+    folder = path_of(path)
     manifest = _manifest(folder)
     if manifest[_MARK] > FORMAT:
         raise InputError(

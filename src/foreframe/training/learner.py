@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from foreframe.training.checkpoints import Groups
-from foreframe.training.devices import autocast, seeded
-from foreframe.training.recipe import Batch, Recipe, Task
+from foreframe.training.devices import autocast, moved, seeded
+from foreframe.training.recipe import Recipe, Task
 from foreframe.training.team import Team
 
 
@@ -69,7 +69,7 @@ class Learner:
 
     def _backward(self, rng: np.random.Generator, share: float, last: bool) -> float:
         """Add one batch's gradient. Workers exchange theirs after the last."""
-        batch, objective = self._moved(self.task.batch(rng)), self.shared or self.task.loss
+        batch, objective = moved(self.task.batch(rng), self.device), self.shared or self.task.loss
         exchange = nullcontext() if last or self.shared is None else self.shared.no_sync()
         with seeded(int(rng.integers(2**62)), self.device), exchange:
             with autocast(self.device, self.recipe.precision):
@@ -83,7 +83,7 @@ class Learner:
         total = count = 0.0
         with self._averaged(), torch.no_grad(), autocast(self.device, self.recipe.precision):
             for batch in islice(self.task.validation(), self.team.rank, None, self.team.size):
-                error, cases = self.task.score(self._moved(batch))
+                error, cases = self.task.score(moved(batch, self.device))
                 total, count = total + error, count + cases
         total, count = self.team.total(total, count)
         return total / count if count else None
@@ -132,9 +132,6 @@ class Learner:
         self.peaks = [
             (group, peak) for group, (_, peak) in zip(groups_now, self.peaks, strict=True)
         ]
-
-    def _moved(self, batch: Batch) -> Batch:
-        return {name: value.to(self.device, non_blocking=True) for name, value in batch.items()}
 
     def _copy(self) -> dict[str, Tensor]:
         return {name: value.clone() for name, value in self.network.state_dict().items()}

@@ -1,7 +1,5 @@
 """The decoder's loss and optimizers, for pretraining and for fitting."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,6 +8,7 @@ from foreframe.nn.decoder import Decoder
 from foreframe.nn.evidence import Evidence, gather_evidence
 from foreframe.nn.scaling import scale
 from foreframe.quantiles import KNOTS
+from foreframe.training.muon import muon_and_adamw
 from foreframe.training.recipe import Batch
 
 _SOFTENING = 8.0
@@ -62,21 +61,6 @@ def _difficulty(evidence: Evidence, leads: Tensor) -> Tensor:
 def optimizers(
     network: nn.Module, rate: float, decay: float, haste: float = 0.0
 ) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden matrices, and AdamW for the rest; covariates learn at `haste * rate`."""
-    hidden, extras, rest = [], [], []
-    for name, parameter in network.named_parameters():
-        if name.startswith("head.extras"):
-            extras.append(parameter)
-        elif parameter.ndim == 2 and not name.startswith(
-            ("positions", "head.choice", "head.output")
-        ):
-            hidden.append(parameter)
-        else:
-            rest.append(parameter)
-    groups: list[dict[str, Any]] = [{"params": rest}]
-    if extras:
-        groups.append({"params": extras, "lr": haste * rate})
-    return [
-        torch.optim.Muon(hidden, lr=rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(groups, lr=rate / 2, betas=(0.9, 0.98), weight_decay=0, fused=True),
-    ]
+    """The layer for covariates learns at `haste * rate`."""
+    apart = dict.fromkeys(("positions", "head.choice", "head.output"), rate / 2)
+    return muon_and_adamw(network, rate, decay, rate / 2, {**apart, "head.extras": haste * rate})

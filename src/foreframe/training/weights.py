@@ -27,8 +27,11 @@ def with_weights(build: Callable[[], Network], arrays: Mapping[str, np.ndarray])
 
     It is built on the meta device, so every tensor that it holds must be in its state dict.
     """
-    with torch.device("meta"):
-        network = build()
+    try:
+        with torch.device("meta"):
+            network = build()
+    except RuntimeError as error:  # such as a size past what torch can count
+        raise InputError(f"the model's configuration cannot be built: {error}") from None
     return _filled(network, arrays)
 
 
@@ -43,12 +46,12 @@ def own_with_weights(network: Network | None, arrays: Mapping[str, np.ndarray]) 
 
 
 def _filled(network: Network, arrays: Mapping[str, np.ndarray]) -> Network:
-    state = {
-        name.removeprefix(_PREFIX): torch.from_numpy(array)
-        for name, array in arrays.items()
-        if name.startswith(_PREFIX)
-    }
-    state = {name: v.float() if v.dtype == torch.float16 else v for name, v in state.items()}
+    types, state = {name: value.dtype for name, value in network.state_dict().items()}, {}
+    for name, array in arrays.items():
+        if (own := name.removeprefix(_PREFIX)) != name:
+            state[own] = torch.from_numpy(array).to(types.get(own))
+            if state[own].isnan().any():
+                raise InputError(f'the model\'s weights "{own}" hold NaN; fit it again')
     try:
         network.load_state_dict(state, assign=True)
     except RuntimeError as error:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from foreframe.baselines import carry_forward
 from foreframe.errors import InputError, quoted
 from foreframe.grids.data import Grid
 from foreframe.grids.flips import Flips
 from foreframe.grids.published.scaling import Scaling, require_bytes
 from foreframe.grids.windows import Window
+from foreframe.nn.gaps import filled
 from foreframe.training.recipe import Batch
 
 
@@ -65,11 +65,10 @@ class Examples:
         return np.asarray(scaled * self.scaling.unit[chosen] + self.scaling.offset[chosen])
 
     def _filled(self, frames: np.ndarray) -> np.ndarray:
-        """The network has no mask: a gap takes the cell's last reading, or else its next one."""
+        """The network has no mask."""
         if not np.isnan(frames).any():
             return frames
-        filled = carry_forward(carry_forward(frames.swapaxes(0, 1))[::-1])[::-1].swapaxes(0, 1)
-        return np.where(np.isnan(filled), self.scaling.usual.astype(np.float32), filled)
+        return filled(torch.from_numpy(frames), torch.tensor(self.scaling.usual).float()).numpy()
 
     def static_layers(self, data: Grid, window: Window) -> np.ndarray:
         layers = data.run_of(window.origin).static

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 import torch
 from torch import nn
 
-from foreframe.forecaster import Forecaster, Job, Prediction, State
+from foreframe.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.grids.data import WHOLE, Grid
 from foreframe.grids.fitted_leads import places_among
 from foreframe.grids.published.examples import Examples, run_network
@@ -20,6 +20,7 @@ from foreframe.grids.published.scaling import Scaling
 from foreframe.grids.published.task import MapTask
 from foreframe.grids.windows import Window
 from foreframe.nn.swinunet3d import SwinUNet3D, configure
+from foreframe.stored import rebuilt, require
 from foreframe.training.devices import Precision, autocast
 from foreframe.training.loop import train
 from foreframe.training.recipe import Batch
@@ -120,8 +121,8 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
             precision = "auto" if work >= _BFLOAT16_FROM else "float32"
         dtype = next(network.parameters()).dtype
         with torch.no_grad(), autocast(device, precision):
-            moved = {name: value.to(device, dtype) for name, value in batch.items()}
-            return run_network(network, moved).cpu().numpy()
+            inputs = {name: value.to(device, dtype) for name, value in batch.items()}
+            return run_network(network, inputs).cpu().numpy()
 
     def state(self) -> State:
         examples, network = self.examples, self.network
@@ -145,26 +146,34 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
         return State(config, weights_of(network) | arrays)
 
     @classmethod
-    def restore(cls, name: str, state: State) -> Self:
-        def part(prefix: str) -> dict[str, np.ndarray]:
-            found = {k: a for k, a in state.arrays.items() if k.startswith(f"{prefix}.")}
-            return {key.partition(".")[2]: array for key, array in found.items()}
-
-        facts = state.config
-        if facts["network"] is None:
-            network = own_with_weights(state.network, state.arrays)
-        else:
-            network = with_weights(
-                lambda: SwinUNet3D(configure(name, facts["network"])), state.arrays
-            )
+    def restore(cls, stored: Stored) -> Self:
+        facts, arrays, channels = stored.config, stored.arrays, len(stored.targets)
+        outputs = rebuilt(dict[str, int], facts["outputs"], "outputs")
+        static = rebuilt(tuple[str, ...], facts["static"], "static")
         examples = Examples(
-            facts["context"],
-            tuple(facts["leads"]),
-            tuple(facts["outputs"].values()),
-            Scaling(**part("scaling")),
-            facts["bytes_only"],
-            tuple(facts["static"]),
-            Scaling(**part("static")) if facts["static"] else None,
+            rebuilt(int, facts["context"], "context"),
+            rebuilt(tuple[int, ...], facts["leads"], "leads"),
+            tuple(outputs.values()),
+            Scaling.restore(arrays, "scaling", channels),
+            rebuilt(bool, facts["bytes_only"], "bytes_only"),
+            static,
+            Scaling.restore(arrays, "static", len(static)) if static else None,
         )
-        intervals = Intervals(**part("intervals")) if part("intervals") else None
-        return cls(network, examples, tuple(facts["outputs"]), facts["precision"], intervals)
+        named = {name: place for place, name in enumerate(stored.targets)}
+        require(outputs and outputs.items() <= named.items(), "outputs")
+        require(
+            examples.leads == stored.leads and 0 < examples.context <= 10_000, "leads and context"
+        )
+        if facts["network"] is None:
+            network = own_with_weights(stored.network, arrays)
+        else:
+            config = configure(stored.name, facts["network"])
+            taken = config.context, config.leads, config.channels, config.static_layers
+            require(
+                taken == (examples.context, len(stored.leads), channels, len(static)), "network"
+            )
+            require(examples.outputs == (config.outputs or tuple(range(channels))), "outputs")
+            network = with_weights(lambda: SwinUNet3D(config), arrays)
+        intervals = Intervals.restore(arrays, len(outputs), len(stored.leads))
+        require(facts["precision"] in get_args(Precision), "precision")
+        return cls(network, examples, tuple(outputs), facts["precision"], intervals)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreframe.quantiles import KNOTS, interpolate, normal_scores
+from foreframe.stored import array_of, require
 from foreframe.training.calibration import residual_quantiles
 
 # Shares of the validation forecasts between bands. Most cells of a map are quiet, and the errors
@@ -36,6 +37,17 @@ class Intervals:
                 misses = np.where(inside, miss, np.nan)[inside.any(1)]
                 errors[channel, band] = residual_quantiles(misses[..., None])[:, 0]
         return cls(edges, errors)
+
+    @classmethod
+    def restore(
+        cls, arrays: dict[str, np.ndarray], channels: int, leads: int
+    ) -> "Intervals | None":
+        """From the arrays of a model folder, if they hold any."""
+        if (edges := arrays.get("intervals.edges")) is None:
+            return None
+        require(edges.ndim == 2 and len(edges) == channels and edges.dtype.kind == "f", "edges")
+        shape = channels, edges.shape[1] + 1, leads, len(KNOTS)
+        return cls(edges, array_of(arrays, "intervals.errors", *shape))
 
     def offsets(
         self, forecast: np.ndarray, leads: list[int], levels: tuple[float, ...]

@@ -1,12 +1,13 @@
 """From the data's units to the network's, and back. The arithmetic is in float64."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from foreframe.errors import InputError
 from foreframe.grids.data import Grid
 from foreframe.metrics import known_mean
+from foreframe.stored import array_of, require
 
 _BYTE = 255.0
 _SAMPLE_VALUES = 2**23
@@ -35,6 +36,13 @@ class Scaling:
     def of_bytes(cls, mean: np.ndarray) -> "Scaling":
         """From 0..255 to 0..1."""
         return cls(np.zeros_like(mean), np.full_like(mean, _BYTE), mean / _BYTE)
+
+    @classmethod
+    def restore(cls, arrays: dict[str, np.ndarray], part: str, channels: int) -> "Scaling":
+        """From the arrays of a model folder."""
+        scaling = cls(*(array_of(arrays, f"{part}.{one.name}", channels) for one in fields(cls)))
+        require((scaling.unit > 0).all(), f"{part}.unit")
+        return scaling
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """(..., x, channel) values as float32; NaN stays."""

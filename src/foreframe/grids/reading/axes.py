@@ -1,35 +1,13 @@
 """Which variables of a dataset are the maps, and which of their axes is which."""
 
-from collections.abc import Hashable
-
 import xarray as xr
 
 from foreframe.errors import InputError, quoted, unknown
+from foreframe.grids.coordinates import role_of
 from foreframe.grids.reading.opening import NAMELESS
 from foreframe.options import ReadOptions
 
-_NAMES = {
-    "t": "t time times valid_time date dates datetime timestamp timestamps frame frames step",
-    "y": "y lat lats latitude row rows rlat yc ny south_north northing projection_y_coordinate "
-    "grid_latitude degrees_north",
-    "x": "x lon lons long longitude col cols column columns rlon xc nx west_east easting "
-    "projection_x_coordinate grid_longitude degrees_east",
-    "c": "c channel channels band bands variable feature features category level",
-}
-_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _MOST_BARE_CHANNELS = 16
-
-
-def role_of(name: Hashable, variable: xr.Variable | None) -> str | None:
-    """`t`, `y`, `x` or `c`, where the name or the CF attributes of an axis tell."""
-    attrs = {} if variable is None else variable.attrs
-    if " since " in str(attrs.get("units")) or (
-        variable is not None and variable.dtype.kind == "M"
-    ):
-        return "t"
-    clues = (attrs.get("axis"), attrs.get("standard_name"), attrs.get("units"), name)
-    words = (str(clue).rpartition("/")[2].lower() for clue in clues)
-    return next((_ROLES[word] for word in words if word in _ROLES), None)
 
 
 def numeric_maps(dataset: xr.Dataset) -> dict[str, xr.DataArray]:

@@ -8,8 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from foreframe.errors import InputError, unknown
+from foreframe.files import path_of
+from foreframe.grids.coordinates import role_of
 from foreframe.grids.data import WHOLE
-from foreframe.grids.reading.axes import numeric_maps, role_of
+from foreframe.grids.reading.axes import numeric_maps
 from foreframe.grids.reading.frames import PlacedFrames, whole
 from foreframe.grids.reading.geometry import difference, geometry_of
 from foreframe.grids.reading.opening import NAMELESS, guarded, open_source
@@ -37,7 +39,7 @@ def layers_in(dataset: xr.Dataset, part: Part, options: ReadOptions) -> Layers:
                 layers.static[name] = _maps(dataset, name, part.shape[1:3])
             elif name in dataset.variables:
                 layers.future[name] = _steps(dataset.variables[name], name, part.shape[0])
-            elif not Path(name).expanduser().exists():
+            elif not path_of(name).exists():
                 raise unknown(f"{kind} variable or file", name, map(str, dataset.variables))
     return layers
 
@@ -48,9 +50,7 @@ def static_layers(
     """Each static layer as (y, x) float32, from the source's own variables and from files."""
     layers: dict[str, np.ndarray] = {}
     for name in options.static:
-        layers |= own.static.get(name) or _maps_of_file(
-            Path(name).expanduser(), part.shape[1:3], geometry
-        )
+        layers |= own.static.get(name) or _maps_of_file(path_of(name), part.shape[1:3], geometry)
     return layers
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from foreframe.grids.reading.axes import role_of
+from foreframe.grids.coordinates import role_of
 from foreframe.grids.reading.parts import Part
 
 _SYSTEM_ATTRIBUTES = ("crs", "crs_wkt", "proj4", "proj4string", "projection")
@@ -54,31 +54,6 @@ def difference(first: xr.Dataset, other: xr.Dataset) -> str | None:
                 return f"{axis} coordinates"
     units = {geometry.attrs.get("units") for geometry in (first, other)} - {None}
     return "units" if len(units) > 1 else None
-
-
-def north_up(geometry: xr.Dataset | None) -> tuple[slice, slice, float]:
-    """Slices that put north up and east to the right, and a cell's height over its width."""
-    (north, latitude), (east, _) = _stride(geometry, "y"), _stride(geometry, "x")
-    aspect = abs(north / east) / np.cos(np.radians(min(abs(latitude), 80))) if north * east else 1.0
-    rows, columns = (
-        slice(None, None, -1 if north > 0 else 1),
-        slice(None, None, -1 if east < 0 else 1),
-    )
-    return rows, columns, float(np.clip(aspect, 0.1, 10))
-
-
-def _stride(geometry: xr.Dataset | None, axis: str) -> tuple[float, float]:
-    """The usual change of position along an axis, and the mean position if it is in degrees."""
-    variables = {} if geometry is None else geometry.variables
-    for name in sorted(variables, key=lambda name: variables[name].ndim):
-        variable = variables[name]
-        placed = role_of(name, variable) == axis and variable.dtype.kind in "iuf"
-        if placed and variable.sizes.get(axis, 0) > 1:
-            values = variable.values.astype(float)
-            stride = np.nanmedian(np.diff(values, axis=variable.get_axis_num(axis)))
-            degrees = "degree" in str(variable.attrs.get("units")) or str(name).startswith("lat")
-            return float(stride), float(np.nanmean(values)) if degrees else 0.0
-    return 0.0, 0.0
 
 
 def _detached(variable: xr.Variable, dims: list[str]) -> xr.Variable:

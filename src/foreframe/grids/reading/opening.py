@@ -1,8 +1,8 @@
 """One file or object of any supported format as a lazy xarray dataset, times left undecoded."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from xarray.core import indexing
 
-from foreframe.errors import InputError, require_extra
+from foreframe.errors import InputError, require_extra, unreadable
 from foreframe.grids.sources import GRIB_SUFFIXES, is_zarr, suffix_of
 
 NAMELESS = "value"  # the variable of a source that is one bare array
@@ -25,18 +25,11 @@ def label_of(source: object) -> str:
     return f'"{getattr(source, "name", "the upload")}"' if hasattr(source, "read") else "the data"
 
 
-@contextmanager
-def guarded(source: object) -> Iterator[None]:
-    """Turn whatever a format's library raises on a damaged file into an `InputError`."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        raise InputError(
-            f"cannot read {label_of(source)}: {cause}; check that it is whole and of its format"
-        ) from error
+def guarded(source: object) -> AbstractContextManager[None]:
+    """Whatever goes wrong inside the block is put down to the source."""
+    return unreadable(
+        f"cannot read {label_of(source)}: {{cause}}; check that it is whole and of its format"
+    )
 
 
 def open_source(source: Any) -> xr.Dataset:

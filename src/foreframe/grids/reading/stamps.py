@@ -11,7 +11,7 @@ import xarray as xr
 
 from foreframe.clock import Clock
 from foreframe.errors import InputError, unknown
-from foreframe.grids.reading.axes import role_of
+from foreframe.grids.coordinates import role_of
 from foreframe.grids.reading.parts import Part
 from foreframe.tables.counts import times_from_numbers
 

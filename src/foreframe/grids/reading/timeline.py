@@ -7,10 +7,10 @@ import numpy as np
 from foreframe.clock import Clock
 from foreframe.errors import InputError
 from foreframe.options import ReadOptions
-from foreframe.tables.axis import given_clock
 from foreframe.tables.slots import even_slots
-from foreframe.tables.table import counted
+from foreframe.tables.start import given_clock
 from foreframe.tables.zones import checked_zone
+from foreframe.wording import counted
 
 _MOST_STEPS_A_FRAME, _ANY_STEPS = 100, 5_000
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from foreframe.grids.data import Grid
-from foreframe.grids.swin.inputs import Example
+from foreframe.grids.swin.inputs import Example, stacked
 from foreframe.grids.swin.planning import Design
 from foreframe.grids.windows import Window, random_windows, spread_windows
 from foreframe.training.recipe import Batch
@@ -72,9 +72,7 @@ class Batches:
 
 def _batch(examples: list[Example], leads: np.ndarray, rng: np.random.Generator) -> Batch:
     """Adds `cells` and their `weights`, (batch, n); `truth` is (batch, channel, leads, n)."""
-    arrays = {
-        name: np.stack([each[name] for each in examples]) for name in examples[0] if name != "truth"
-    }
+    arrays = stacked([{k: v for k, v in each.items() if k != "truth"} for each in examples])
     _, height, width, channels = examples[0]["truth"].shape
     count = max(1, ROWS // (len(examples) * len(leads) * channels))
     truths, cells, weights = [], [], []

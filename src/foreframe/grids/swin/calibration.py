@@ -12,6 +12,7 @@ from foreframe.nn.mixture import Rows
 from foreframe.nn.pyramid import filled_in, lattice
 from foreframe.nn.swin import Swin
 from foreframe.quantiles import KNOTS
+from foreframe.training.devices import moved
 from foreframe.training.recipe import Batch
 
 _CHANCE_GAIN = 0.05  # in squared error, that one horizon's frames may show by luck
@@ -26,7 +27,7 @@ def calibrate(network: Swin, batches: Sequence[Batch], horizons: float) -> None:
     """Set the network's `trust` and `scores`, from batches that span so many horizons."""
     device, parts = network.trust.device, []
     for batch in batches:
-        rows, truth, weights = forecast_rows(network, {k: v.to(device) for k, v in batch.items()})
+        rows, truth, weights = forecast_rows(network, moved(batch, device))
         columns = torch.stack(torch.broadcast_tensors(*rows, truth, weights))
         parts.append(columns.permute(0, 2, 3, 1, 4).flatten(3))
     columns = torch.cat(parts, 3)  # (fields, channel, leads, rows)
@@ -46,7 +47,7 @@ def coarsest_grain(network: Swin, batches: Sequence[Batch]) -> int:
         return 1
     first, errors = torch.zeros(1, dtype=torch.long, device=device), torch.zeros((), device=device)
     for batch in batches[:_GRAIN_BATCHES]:
-        batch = {name: value.to(device) for name, value in batch.items()}
+        batch = moved(batch, device)
         encoded = network.encode(inputs_of(batch))
         truth, weights = (part[:, :, :1] for part in truth_of(batch, encoded.candidates.past))
         exact = network.rows(encoded, batch["cells"], first).trusted(network.trust[:, None, None])

@@ -5,8 +5,7 @@ import math
 import numpy as np
 import torch
 
-from foreframe.calendar import phase, season
-from foreframe.clock import DAY
+from foreframe.calendar import DAY, phase, season
 from foreframe.grids.data import Grid
 from foreframe.nn.pyramid import pooled
 

@@ -1,7 +1,7 @@
 """`swin` as a forecaster."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,17 +9,18 @@ import torch
 from torch import Tensor
 
 from foreframe.errors import InputError
-from foreframe.forecaster import Forecaster, Job, Prediction, State
+from foreframe.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.grids.data import WHOLE, Grid
 from foreframe.grids.fitted_leads import places_among
 from foreframe.grids.swin import fitting
 from foreframe.grids.swin.footprint import require_room
-from foreframe.grids.swin.inputs import Plan, ahead_of, inputs_of
+from foreframe.grids.swin.inputs import Example, Plan, ahead_of, inputs_of, stacked
 from foreframe.grids.windows import Window
 from foreframe.nn.pyramid import lattice
 from foreframe.nn.swin import Encoded, Swin, SwinConfig
 from foreframe.quantiles import KNOTS, interpolate
-from foreframe.settings import override
+from foreframe.stored import rebuilt, require
+from foreframe.training.devices import moved
 from foreframe.training.weights import weights_of, with_weights
 
 _ROWS = 2**15  # cells x leads x channels in one pass of the head, which then stays in cache
@@ -46,21 +47,21 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
     ) -> Prediction:
         network, size = self.network, (data.shape[1], data.shape[2])
         device, dtype = network.scores.device, np.result_type(data.frames.dtype, np.float32)
-        require_room(network.config, size, 1, device, training=False)
+        together = max(1, _ROWS // math.prod(data.shape[1:]))  # maps in one pass of the head
+        batch = min(max(1, together // len(leads)), len(origins))
+        require_room(network.config, size, batch, device, training=False)
         places = torch.tensor(places_among(self.plan.leads, leads), device=device)
         knots = network.scores.float().cpu().numpy()
         scores = torch.from_numpy(interpolate(knots, KNOTS, levels)).to(device)
         found = np.empty((1 + len(levels), len(origins), len(leads), *data.shape[1:]), dtype)
-        together = max(1, _ROWS // math.prod(data.shape[1:]))
-        for place, origin in enumerate(origins.tolist()):
-            self._require_future(data, origin, leads)
-            example = self.plan.example(data, Window(origin, WHOLE, WHOLE))
-            batch = {name: torch.from_numpy(a)[None].to(device) for name, a in example.items()}
+        for start in range(0, len(origins), batch):
+            chosen = slice(start, start + batch)
+            examples = [self._example(data, origin, leads) for origin in origins[chosen].tolist()]
             with torch.inference_mode():
-                encoded = network.encode(inputs_of(batch))
+                encoded = network.encode(inputs_of(moved(stacked(examples), device)))
                 for first in range(0, len(leads), together):
                     some = slice(first, first + together)
-                    found[:, place, some] = self._maps(encoded, size, places[some], scores)
+                    found[:, chosen, some] = self._maps(encoded, size, places[some], scores)
         return Prediction(found[0], np.moveaxis(found[1:], 0, -1))
 
     def _maps(
@@ -73,13 +74,10 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         parts = [
             network.values(encoded, part, leads, scores) for part in cells.flatten().chunk(count)
         ]
-        return (
-            network.maps(encoded, torch.cat(parts, -1).unflatten(-1, cells.shape))[:, 0]
-            .cpu()
-            .numpy()
-        )
+        values = torch.cat(parts, -1).unflatten(-1, cells.shape)
+        return network.maps(encoded, values).cpu().numpy()
 
-    def _require_future(self, data: Grid, origin: int, leads: tuple[int, ...]) -> None:
+    def _example(self, data: Grid, origin: int, leads: tuple[int, ...]) -> Example:
         for name in self.plan.future:
             absent = np.isnan(ahead_of(data.future[name], origin, leads))
             beyond = absent & (origin + np.array(leads) > len(data))
@@ -89,13 +87,20 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
                     f'the covariate "{name}" has no value for {time}; give it for every step '
                     "to forecast, in a table or beside blank frames"
                 )
+        return self.plan.example(data, Window(origin, WHOLE, WHOLE))
 
     def state(self) -> State:
         config = {"network": asdict(self.network.config), "plan": asdict(self.plan)}
         return State(config, weights_of(self.network))
 
     @classmethod
-    def restore(cls, name: str, state: State) -> Self:
-        config = override(SwinConfig(), state.config["network"])
-        network = with_weights(lambda: Swin(config), state.arrays)
-        return cls(override(Plan(), state.config["plan"]), network)
+    def restore(cls, stored: Stored) -> Self:
+        config, plan = (
+            rebuilt(SwinConfig, stored.config["network"]),
+            rebuilt(Plan, stored.config["plan"]),
+        )
+        require(config == replace(config, channels=len(stored.targets), **plan.sizes), "plan")
+        roles = dict.fromkeys(plan.static, "static") | dict.fromkeys(plan.future, "future")
+        require(plan.leads == stored.leads and roles == stored.covariates, "plan")
+        require(stored.dated or not plan.calendar, "calendar")
+        return cls(plan, with_weights(lambda: Swin(config), stored.arrays))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from foreframe.grids.swin.cycles import profile_weights
 from foreframe.grids.swin.motion import shifts_of
 from foreframe.grids.windows import Window
 from foreframe.nn.map_candidates import Inputs
+from foreframe.stored import require
 
 Example = dict[str, np.ndarray]
 
@@ -34,6 +36,27 @@ class Plan:
     future: tuple[str, ...] = ()
     future_means: tuple[float, ...] = ()
     future_spreads: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(self.spans and min((*self.spans, *self.cycles)) > 0, "spans and cycles")
+        require([*self.spans] == sorted(self.spans), "spans")
+        require(bool(self.cycles) == (self.period > 0) and self.reach < 2**31, "period")
+        require(set(self.calendar) <= calendar.CYCLE_SECONDS.keys(), "calendar")
+        require(len(self.future) == len(self.future_means) == len(self.future_spreads), "future")
+        require(min(self.future_spreads, default=1) > 0, "future_spreads")
+
+    @property
+    def sizes(self) -> dict[str, Any]:
+        """The fields of the network's configuration that follow from its inputs."""
+        return {
+            "leads": len(self.leads),
+            "context": self.context,
+            "spans": len(self.spans),
+            "profiles": self.profiles,
+            "motion_cell": self.motion_cell,
+            "step_features": self.step_features,
+            "static_layers": len(self.static),
+        }
 
     @property
     def profiles(self) -> int:
@@ -150,6 +173,13 @@ def _weighted_means(frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
     flat[absent] = 0
     with np.errstate(invalid="ignore"):
         return (weights @ flat / totals).reshape(-1, *frames.shape[1:])
+
+
+def stacked(examples: Sequence[Example]) -> Example:
+    """The examples along a batch axis."""
+    if len(examples) == 1:  # it may be too large to copy
+        return {name: array[None] for name, array in examples[0].items()}
+    return {name: np.stack([each[name] for each in examples]) for name in examples[0]}
 
 
 def inputs_of(batch: dict[str, torch.Tensor]) -> Inputs:

@@ -8,6 +8,7 @@ from torch import Tensor
 from foreframe.grids.swin.inputs import inputs_of
 from foreframe.grids.swin.task import truth_of
 from foreframe.nn.swin import Swin
+from foreframe.training.devices import moved
 from foreframe.training.recipe import Batch
 
 FOLDS = 4
@@ -27,7 +28,7 @@ def products(network: Swin, batches: Iterable[Batch], edges: Tensor) -> Tensor:
         len(edges) + 1, config.channels, config.leads, size, size, dtype=torch.float64
     )
     for batch in batches:
-        batch = {name: value.to(network.head.mix.device) for name, value in batch.items()}
+        batch = moved(batch, network.head.mix.device)
         plain, cells, leads = network.candidates(inputs_of(batch)), batch["cells"], batch["leads"]
         candidates = plain.at(cells, leads, plain.sources(cells, leads))
         truth, weights = truth_of(batch, plain.past)

@@ -14,6 +14,7 @@ _FIELD_SIDE = 80  # most cells along the side of a motion field, on a map of tra
 _WINDOW = 6.0  # of the field's cells: the reach of one estimate
 _SMALLEST = 8  # cells along the coarsest level's shorter side
 _LEVELS = 3
+_BAND, _REACH = 128, 4  # cells smoothed at once, and how many deviations away one is still felt
 _PAIR_DECAY = 0.7
 _PROBES = 12
 _ENOUGH_GAIN = 0.15
@@ -112,9 +113,17 @@ def _points(maps: Tensor) -> Tensor:
 
 
 def _smoothed(maps: Tensor, sigma: float) -> Tensor:
-    def kernel(size: int) -> Tensor:
-        distances = (torch.arange(size)[:, None] - torch.arange(size)) / sigma
-        weights = (-0.5 * distances.square().clamp(max=40)).exp()  # smaller floats are slow
-        return weights / weights.sum(1, keepdim=True)
+    return _along_rows(_along_rows(maps.mT, sigma).mT, sigma)
 
-    return kernel(maps.shape[-2]) @ maps @ kernel(maps.shape[-1]).T
+
+def _along_rows(maps: Tensor, sigma: float) -> Tensor:
+    """A Gaussian mean as matrix products, in bands so that the work grows only as the map does."""
+    size, reach, bands = maps.shape[-1], math.ceil(_REACH * sigma), []
+    for start in range(0, size, _BAND):
+        near = slice(max(start - reach, 0), min(start + _BAND + reach, size))
+        distances = torch.arange(near.start, near.stop)[:, None] - torch.arange(
+            start, min(start + _BAND, size)
+        )
+        weights = (-0.5 * (distances / sigma).square().clamp(max=40)).exp()  # less would be slow
+        bands.append(maps[..., near] @ (weights / weights.sum(0)))
+    return torch.cat(bands, -1)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from foreframe.calendar import learnable_cycles
-from foreframe.clock import DAY
+from foreframe.calendar import DAY, learnable_cycles
 from foreframe.errors import InputError
 from foreframe.forecaster import Job
 from foreframe.grids.data import Grid
@@ -84,13 +83,7 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
     hidden = settings.hidden or (32 if patch == _LARGEST_PATCH else 64)
     config = SwinConfig(
         channels=channels,
-        leads=len(job.leads),
-        context=plan.context,
-        spans=len(plan.spans),
-        profiles=plan.profiles,
-        motion_cell=plan.motion_cell,
-        step_features=plan.step_features,
-        static_layers=len(plan.static),
+        **plan.sizes,
         patch=patch,
         dim=dim,
         depths=settings.depths or ((2,) if cells <= _ONE_STAGE_TOKENS * patch**2 else (2, 2)),

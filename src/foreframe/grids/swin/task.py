@@ -12,6 +12,7 @@ from foreframe.grids.swin.inputs import inputs_of
 from foreframe.nn.map_candidates import Past
 from foreframe.nn.mixture import Rows
 from foreframe.nn.swin import Swin
+from foreframe.training.muon import muon_and_adamw
 from foreframe.training.recipe import Batch
 
 _LEVELS = (0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
@@ -65,17 +66,7 @@ def truth_of(batch: Batch, past: Past) -> tuple[Tensor, Tensor]:
 
 
 def optimizers(network: nn.Module, rate: float, decay: float) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden matrices, and AdamW for the rest."""
-    hidden: list[Tensor] = []
-    rest: list[Tensor] = []
-    for name, parameter in network.named_parameters():
-        is_hidden = (
-            parameter.ndim == 2
-            and not name.startswith(("head.last", "steps"))
-            and "bias" not in name
-        )
-        (hidden if is_hidden else rest).append(parameter)
-    return [
-        torch.optim.Muon(hidden, lr=rate, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, lr=rate, betas=(0.9, 0.98), weight_decay=0, fused=True),
-    ]
+    """Layers that start at zero, and tables of biases, are no hidden matrices."""
+    return muon_and_adamw(
+        network, rate, decay, rate, dict.fromkeys(("head.last", "steps", "bias"), rate)
+    )

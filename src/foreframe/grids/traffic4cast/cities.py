@@ -11,6 +11,7 @@ import numpy as np
 
 from foreframe.clock import Clock, canonical
 from foreframe.errors import InputError, quoted
+from foreframe.files import path_of
 from foreframe.grids.channels import places_of
 from foreframe.grids.data import WHOLE, Grid, Run
 from foreframe.grids.traffic4cast.layout import DATASET, FREQ, STATIC_NAMES, STEP, names_of
@@ -42,7 +43,7 @@ def is_city_source(source: object) -> bool:
 
 
 def _day_files(source: str | os.PathLike[str]) -> list[Path]:
-    root = str(Path(source).expanduser())
+    root = str(path_of(source))
     root = glob.escape(root) if os.path.exists(root) else root  # noqa: PTH110 (never raises)
     found = [Path(name) for name in glob.glob(root)]  # noqa: PTH207 (may be absolute)
     for folder in [path for path in found if path.is_dir()]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from foreframe.clock import Clock
 from foreframe.errors import InputError, quoted, unknown
-from foreframe.files import PathLike, replacing
+from foreframe.files import PathLike, path_of, replacing
 from foreframe.grids.data import Grid, Run
 from foreframe.grids.traffic4cast.cities import read_static, static_file
 from foreframe.grids.traffic4cast.hdf5 import (
@@ -56,7 +56,7 @@ def write_submission(
             items = (np.rint(forecast(grid)).clip(0, 255).astype(np.uint8) for grid in city)
             write_items(Path(room, "city.h5"), (count, len(LEADS), *frame), items)
             archive.write(Path(room, "city.h5"), f"{city.name}/{path.name}")
-    if Path(out).expanduser().stat().st_size > MOST_ZIP_BYTES:
+    if path_of(out).stat().st_size > MOST_ZIP_BYTES:
         log.info("note: the zip is past the competition's limit of %d bytes", MOST_ZIP_BYTES)
 
 

@@ -8,6 +8,7 @@ import torch
 from foreframe.nn.decoder import Decoder
 from foreframe.nn.evidence import REACH
 from foreframe.quantiles import KNOTS, MEDIAN
+from foreframe.training.devices import moved
 from foreframe.training.pinball import quantiles_for, window_losses
 from foreframe.training.recipe import Batch
 
@@ -31,7 +32,7 @@ class Outcome:
         """Forecast each batch."""
         parts = []
         for given in batches:
-            batch = {name: value.to(network.positions.device) for name, value in given.items()}
+            batch = moved(given, network.positions.device)
             with torch.no_grad():
                 quantiles = quantiles_for(network, batch)
             low, median, high = quantiles[..., [_LOW, MEDIAN, _HIGH]].unbind(2)

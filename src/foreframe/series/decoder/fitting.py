@@ -13,6 +13,7 @@ from foreframe.nn.decoder import Decoder
 from foreframe.series.data import Series
 from foreframe.series.decoder.checks import Outcome
 from foreframe.series.decoder.inputs import Inputs
+from foreframe.series.decoder.related import Related
 from foreframe.series.decoder.task import LEADS, FineTuning, held_out_examples
 from foreframe.series.holdout import Holdout
 from foreframe.settings import override, require_positive
@@ -74,8 +75,10 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, Inputs, 
     network.widths.copy_(torch.from_numpy(after.widths()))
     if not trust:
         return network, inputs, _kept(history, job)
+    if inputs.related:
+        inputs = replace(inputs, related=Related.fit(data))
     if steps := int(trust * _CATCH_UP * history.best_step):
-        _catch_up(task, data, settings.learning_rate, steps, budget)
+        _catch_up(replace(task, inputs=inputs), data, settings.learning_rate, steps, budget)
     return network, inputs, history
 
 

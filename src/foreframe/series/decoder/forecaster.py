@@ -10,12 +10,14 @@ import torch
 from safetensors.numpy import load
 
 from foreframe.errors import InputError, quoted
-from foreframe.forecaster import Forecaster, Job, Prediction, State
+from foreframe.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.nn.decoder import Decoder, build
 from foreframe.quantiles import KNOTS, MEDIAN, interpolate
 from foreframe.series.data import Cases, Series
 from foreframe.series.decoder.inputs import Inputs
 from foreframe.series.decoder.rows import Rows
+from foreframe.stored import require
+from foreframe.training.devices import moved
 from foreframe.training.weights import weights_of, with_weights
 
 _BATCH_STEPS = 150_000  # of context, or their like in leads; about what the processor's cache holds
@@ -52,7 +54,7 @@ class DecoderForecaster(Forecaster[Series, Cases]):
         from foreframe.series.decoder.fitting import fine_tune
 
         network, inputs, history = fine_tune(bundled(), data, job)
-        fitted = cls(network, inputs)
+        fitted = cls(network, inputs.settled())
         fitted.history = history
         return fitted
 
@@ -75,7 +77,7 @@ class DecoderForecaster(Forecaster[Series, Cases]):
     def _knots(self, data: Series, rows: Rows, leads: np.ndarray) -> np.ndarray:
         arrays, effects = self.inputs.of(data, rows, leads)
         device = self.network.positions.device
-        tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        tensors = moved(arrays, device)
         with torch.inference_mode(), torch.autocast(device.type, enabled=False):
             return np.asarray(self.network(**tensors).cpu().numpy() + effects[..., None])
 
@@ -85,6 +87,8 @@ class DecoderForecaster(Forecaster[Series, Cases]):
         return State(config, {**weights_of(self.network), **inputs.arrays})
 
     @classmethod
-    def restore(cls, name: str, state: State) -> Self:
-        network = with_weights(lambda: build(name, state.config["network"]), state.arrays)
-        return cls(network, Inputs.restore(state))
+    def restore(cls, stored: Stored) -> Self:
+        network = with_weights(lambda: build(stored.name, stored.config["network"]), stored.arrays)
+        inputs = Inputs.restore(stored)
+        require(inputs.extras == network.config.extras, "extras")
+        return cls(network, inputs)

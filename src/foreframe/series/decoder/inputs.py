@@ -1,30 +1,23 @@
 """From series and their covariates to the arguments of the decoder network."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from foreframe.calendar import season
-from foreframe.forecaster import State
-from foreframe.periods import LONGEST_CALENDAR_STEP, Timeline, cycle_inputs
+from foreframe.calendar import MONDAY, season
+from foreframe.cycles import LONGEST_CALENDAR_STEP, Timeline, cycle_inputs
+from foreframe.forecaster import State, Stored
 from foreframe.series.covariates import CovariateEncoder
 from foreframe.series.data import Cases, Series
-from foreframe.series.decoder.drivers import (
-    LOOKBACK,
-    MOTIONS,
-    PARTNERS,
-    Partners,
-    covariate_lags,
-    motions,
-)
+from foreframe.series.decoder.drivers import LOOKBACK, MOTIONS, covariate_lags, motions
 from foreframe.series.decoder.effects import covariate_effects
+from foreframe.series.decoder.related import FEATURES, Related
 from foreframe.series.decoder.rows import Rows
+from foreframe.stored import rebuilt, require
 
-_MONDAY = np.datetime64("1970-01-05", "us")
 _LONGEST_SEASON = 288  # steps over which known-future covariates are compared
 _LONGEST_SILENCE = 192  # steps before an origin without a reading
 _MOST_NAMED_TARGETS = 16
-_PARTNER_ARRAYS = ("rows", "lags", "strengths")
 
 
 @dataclass(frozen=True)
@@ -33,7 +26,7 @@ class Inputs:
 
     covariates: CovariateEncoder = field(default_factory=CovariateEncoder)
     lags: tuple[int, ...] = ()  # for each feature of the past covariates
-    partners: Partners | None = None
+    related: Related | None = None
     named_targets: int = 0  # covariates act differently on each target, so rows say which they are
     regress: bool = False  # whether the effects of known-future covariates are taken out first
 
@@ -45,7 +38,7 @@ class Inputs:
         return cls(
             covariates,
             covariate_lags(data, covariates),
-            Partners.fit(data) if related else None,
+            Related.fit(data) if related else None,
             named,
         )
 
@@ -53,7 +46,7 @@ class Inputs:
     def extras(self) -> int:
         """The number of further features at each lead."""
         past, future, static = map(self.covariates.width, ("past", "future", "static"))
-        related = 0 if self.partners is None else PARTNERS * MOTIONS
+        related = FEATURES if self.related else 0
         return (MOTIONS + 1) * past + 3 * future + static + related + self.named_targets
 
     def of(
@@ -84,39 +77,46 @@ class Inputs:
         cycles = cycle_inputs(values, leads, self._timeline(data, rows.cases, steps))
         return {"values": values, **cycles, **arrays}, effects
 
+    def settled(self) -> "Inputs":
+        """As a finished model keeps them."""
+        return replace(self, related=self.related and replace(self.related, folds=None))
+
     def state(self) -> State:
         """What the model folder keeps."""
-        partners = self.partners
         config = {
-            "covariates": self.covariates.to_json(),
+            "covariates": asdict(self.covariates),
             "lags": self.lags,
-            "related": partners and partners.ids,
+            "related": self.related and self.related.ids,
             "named_targets": self.named_targets,
             "regress": self.regress,
         }
-        return State(
-            config, {name: getattr(partners, name) for name in _PARTNER_ARRAYS if partners}
-        )
+        return State(config, self.related.arrays() if self.related else {})
 
     @classmethod
-    def restore(cls, state: State) -> "Inputs":
+    def restore(cls, stored: Stored) -> "Inputs":
         """The inverse of `state`."""
-        config, partners = state.config, None
-        if config["related"]:
-            partners = Partners(
-                tuple(config["related"]), *(state.arrays[name] for name in _PARTNER_ARRAYS)
-            )
-        covariates = CovariateEncoder.from_json(config["covariates"])
-        return cls(
-            covariates, tuple(config["lags"]), partners, config["named_targets"], config["regress"]
+        config, targets = stored.config, len(stored.targets)
+        ids = rebuilt(tuple[str, ...], config["related"] or [], "related")
+        inputs = cls(
+            rebuilt(CovariateEncoder, config["covariates"]),
+            rebuilt(tuple[int, ...], config["lags"], "lags"),
+            Related.restore(ids, targets, stored.arrays) if ids else None,
+            rebuilt(int, config["named_targets"], "named_targets"),
+            rebuilt(bool, config["regress"], "regress"),
         )
+        covariates = inputs.covariates
+        require(covariates.roles() == stored.covariates, "covariates")
+        require(len(inputs.lags) == covariates.width("past"), "lags")
+        require(all(0 < lag < LOOKBACK for lag in inputs.lags), "lags")
+        require(inputs.named_targets in (0, targets), "named_targets")
+        return inputs
 
     def _timeline(self, data: Series, cases: Cases, steps: np.ndarray) -> Timeline:
         clock, positions = data.clock, cases.origins[:, None] + steps
         wall, holidays = positions.astype(float), np.zeros(positions.shape, bool)
         if clock.seconds <= LONGEST_CALENDAR_STEP:
             local = clock.local(clock.advance(data.starts[cases.series, None], positions))
-            wall = (local - _MONDAY).astype(np.int64) / 1e6
+            wall = (local - MONDAY).astype(np.int64) / 1e6
             if self.covariates.holidays:
                 calendar = CovariateEncoder(holidays=self.covariates.holidays)
                 holidays = _ahead(calendar, data, cases, steps)[..., 1] > 0
@@ -146,8 +146,8 @@ class Inputs:
         ]
         for place, lag in enumerate(self.lags):
             parts.append(motions(past[..., place].astype(float), np.full(len(rows), lag), leads))
-        if self.partners is not None:
-            parts.append(self.partners.features(data, rows, leads))
+        if self.related:
+            parts.append(self.related.features(data, rows, leads))
         return np.concatenate(parts, axis=2, dtype=np.float32)
 
 

@@ -7,15 +7,15 @@ from typing import Any
 from foreframe.habits import Habits
 from foreframe.options import ReadOptions
 from foreframe.series.data import Series
+from foreframe.series.reading.arranging import arrange
 from foreframe.series.reading.assembly import assemble
 from foreframe.series.reading.columns import read_columns
 from foreframe.series.reading.parallel import refuse_parallel_series
 from foreframe.series.reading.placement import place
 from foreframe.series.reading.roles import named_roles
-from foreframe.series.reading.rows import arrange
 from foreframe.series.reading.summary import summarize
 from foreframe.tables.axis import read_axis
-from foreframe.tables.shapes import lengthwise, without_total
+from foreframe.tables.shapes import lengthwise, without_day_zero, without_total
 from foreframe.tables.sources import read_table
 
 
@@ -27,7 +27,7 @@ def read_series(
     `max_bytes` limits the size of a file's content once it is unpacked. `habits` are those of
     an earlier table.
     """
-    table = lengthwise(without_total(read_table(source, options, max_bytes)))
+    table = lengthwise(without_day_zero(without_total(read_table(source, options, max_bytes))))
     table.habits = deepcopy(habits) or Habits()
     roles = named_roles(table, options)
     axis = read_axis(table, options, roles.taken())

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from foreframe.clock import DAY
-from foreframe.errors import quoted
+from foreframe.calendar import DAY
+from foreframe.errors import InputError, quoted
 from foreframe.series.data import Covariate, Series
 from foreframe.series.reading.columns import Columns
 from foreframe.series.reading.placement import Placement
-from foreframe.tables.table import counted
+from foreframe.wording import counted
 
 _STALE_STEPS = 10
 _ENOUGH_ROWS = 0.78  # of the usual number; a month of four weeks beside those of five passes
@@ -27,6 +27,8 @@ def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series
     lengths = ends.max(axis=0)
     ahead = [_lengths(one.values, offsets) for one in covariates if one.role == "future"]
     alive = lengths > 0
+    if not alive.any():
+        raise InputError(f"no reading is left to forecast from: {'; '.join(notes[-2:])}")
     sizes = np.max([lengths, *ahead], axis=0) * alive
     kept = None
     if (spare := np.diff(offsets) - sizes).any():

@@ -11,11 +11,12 @@ from foreframe.options import ReadOptions
 from foreframe.series.reading.columns import Columns
 from foreframe.series.reading.rows import Rows
 from foreframe.series.reading.strays import check_span, find_strays
-from foreframe.tables.axis import given_clock
 from foreframe.tables.slots import Slots, binned, nearest
 from foreframe.tables.stamps import DAY, SECOND
+from foreframe.tables.start import given_clock
 from foreframe.tables.steps import asserted, clock_of, gaps_within, near, usual_gap
-from foreframe.tables.table import Table, counted
+from foreframe.tables.table import Table
+from foreframe.wording import counted
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from foreframe.errors import InputError
 from foreframe.series.reading.rows import Rows
 from foreframe.tables.slots import Slots
 from foreframe.tables.stamps import DAY
-from foreframe.tables.table import Table, counted
+from foreframe.tables.table import Table
+from foreframe.wording import counted
 
 _FREE_CELLS = 20_000_000
 _CELLS_PER_READING = 20

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import torch
 
-from foreframe.calendar import season
+from foreframe.calendar import CYCLE_SECONDS, season
 from foreframe.errors import InputError
-from foreframe.forecaster import Forecaster, Job, Prediction, State
+from foreframe.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.nn.stepwise import (
     StepNetwork,
     StepwiseConfig,
@@ -17,13 +17,15 @@ from foreframe.nn.stepwise import (
     build,
     configure,
 )
+from foreframe.quantiles import KNOTS
 from foreframe.series.covariates import CovariateEncoder
 from foreframe.series.data import Cases, Series
 from foreframe.series.holdout import Holdout
 from foreframe.series.stepwise.settings import ARTICLE, StepSettings
-from foreframe.series.stepwise.task import StepTask, free_run, window_steps
-from foreframe.series.stepwise.tokens import Tokenizer, Window
+from foreframe.series.stepwise.task import StepTask, forecast_window, window_steps
+from foreframe.series.stepwise.tokens import Tokenizer
 from foreframe.settings import override, split
+from foreframe.stored import array_of, rebuilt, require
 from foreframe.training.calibration import offsets_at, residual_quantiles
 from foreframe.training.devices import best_device, seeded
 from foreframe.training.loop import train
@@ -62,7 +64,7 @@ class Stepwise(Forecaster[Series, Cases]):
         cases = max(_VALIDATION_TOKENS // (settings.context + horizon), 16)
         holdout = Holdout.of(data, horizon, cases)
         tokenizer = Tokenizer.fit(holdout.training, settings, job.holidays)
-        features = tokenizer.window(data, data.ends()[:1], 1, 0, truth=False).features.shape[-1]
+        features = tokenizer.width(len(data.targets), dated=data.clock.freq is not None)
         if 2 * (steps := season(data.clock.seconds)) <= settings.context:
             sizes.setdefault("season", steps)
         sizes |= {"recipe": settings.recipe, "targets": len(data.targets), "features": features}
@@ -83,13 +85,6 @@ class Stepwise(Forecaster[Series, Cases]):
         offsets = offsets_at(self.offsets, leads, levels)
         return Prediction(point, point[..., None] + scale[..., None] * offsets)
 
-    def run(self, data: Series, cases: Cases, steps: int) -> tuple[Window, torch.Tensor]:
-        """Each case's window, and its scaled values with the forecast after the context."""
-        context, device = self.tokenizer.settings.context, next(self.network.parameters()).device
-        window = self.tokenizer.window(data, cases, context, steps, truth=False)
-        batch = {name: value.to(device) for name, value in window.tensors().items()}
-        return window, free_run(self.network, batch, context).cpu()
-
     def picture(self, name: str, data: Series | None) -> "Picture":
         from foreframe.series.stepwise import plots
 
@@ -97,32 +92,41 @@ class Stepwise(Forecaster[Series, Cases]):
             return plots.plot_schedule(self.tokenizer.settings)
         if data is None:
             raise InputError(f"the {name} picture is drawn on data; pass data=")
-        return (plots.plot_window if name == "window" else plots.plot_attention)(self, data)
+        draw = plots.plot_window if name == "window" else plots.plot_attention
+        return draw(self.network, self.tokenizer, self.horizon, data)
 
     def state(self) -> State:
         config = {
             "settings": asdict(self.tokenizer.settings),
             "network": None if isinstance(self.network, Uncached) else asdict(self.network.config),
             "cycles": self.tokenizer.cycles,
-            "covariates": self.tokenizer.covariates.to_json(),
+            "covariates": asdict(self.tokenizer.covariates),
         }
         return State(config, {**weights_of(self.network), "offsets": self.offsets})
 
     @classmethod
-    def restore(cls, name: str, state: State) -> Self:
-        config, offsets = state.config, state.arrays["offsets"]
-        settings = override(StepSettings(), config["settings"])
-        covariates = CovariateEncoder.from_json(config["covariates"])
+    def restore(cls, stored: Stored) -> Self:
+        config, targets = stored.config, len(stored.targets)
+        tokenizer = Tokenizer(
+            rebuilt(StepSettings, config["settings"]),
+            rebuilt(tuple[str, ...], config["cycles"], "cycles"),
+            rebuilt(CovariateEncoder, config["covariates"]),
+        )
+        require(set(tokenizer.cycles) <= CYCLE_SECONDS.keys(), "cycles")
+        roles = {
+            name: role for name, role in tokenizer.covariates.roles().items() if role in cls.uses
+        }
+        require(roles == stored.covariates, "covariates")
         network: StepNetwork
         if config["network"] is None:
-            own = None if state.network is None else Uncached(state.network)
-            network = own_with_weights(own, state.arrays)
+            own = None if stored.network is None else Uncached(stored.network)
+            network = own_with_weights(own, stored.arrays)
         else:
-            network = with_weights(lambda: build(name, config["network"]), state.arrays)
-        restored = cls(
-            network, Tokenizer(settings, tuple(config["cycles"]), covariates), len(offsets)
-        )
-        restored.offsets = offsets
+            network = with_weights(lambda: build(stored.name, config["network"]), stored.arrays)
+            taken = network.config.targets, network.config.features
+            require(taken == (targets, tokenizer.width(targets, stored.dated)), "features")
+        restored = cls(network, tokenizer, stored.leads[-1])
+        restored.offsets = array_of(stored.arrays, "offsets", restored.horizon, targets, len(KNOTS))
         return restored
 
     def _forecast(self, data: Series, origins: Cases, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -131,7 +135,7 @@ class Stepwise(Forecaster[Series, Cases]):
         point = np.empty((len(origins), steps, len(data.targets)))
         scale = np.empty((len(origins), 1, len(data.targets)))
         for place, cases in origins.batches(max(_BATCH_TOKENS // (context + steps), 16)):
-            window, scaled = self.run(data, cases, steps)
+            window, scaled = forecast_window(self.network, self.tokenizer, data, cases, steps)
             point[place] = window.in_units(scaled[:, context:].double().numpy())
             # A lone reading says nothing of the spread, so its own size stands in.
             lone = (~np.isnan(window.scaled)).sum(axis=1, keepdims=True) == 1

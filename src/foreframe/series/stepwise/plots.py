@@ -1,20 +1,24 @@
 """Pictures of a step model at work."""
 
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
 import torch
 from matplotlib.colors import PowerNorm
 
 from foreframe.figures import FORECAST, INK, TRUTH, Picture, literal
-from foreframe.nn.stepwise import TransformerDecoder
+from foreframe.nn.stepwise import StepNetwork, TransformerDecoder
 from foreframe.series.data import Cases, Series
 from foreframe.series.stepwise.settings import StepSettings
-from foreframe.series.stepwise.task import coin_flips, sampled_predictions, window_steps
+from foreframe.series.stepwise.task import (
+    coin_flips,
+    forecast_window,
+    sampled_predictions,
+    window_steps,
+)
+from foreframe.series.stepwise.tokens import Tokenizer
+from foreframe.training.devices import moved
 from foreframe.training.schedules import Schedule, truth_probability
-
-if TYPE_CHECKING:
-    from foreframe.series.stepwise.forecaster import Stepwise
 
 _MOST_LEADS = 500
 
@@ -34,20 +38,20 @@ def plot_schedule(settings: StepSettings) -> Picture:
     return figure
 
 
-def plot_window(model: "Stepwise", data: Series) -> Picture:
+def plot_window(network: StepNetwork, tokenizer: Tokenizer, horizon: int, data: Series) -> Picture:
     """The longest series' newest training window, with even odds of feeding the truth."""
-    settings, case = model.tokenizer.settings, _longest(data)
-    back = 0 if settings.window else min(model.horizon, int(case.origins[0]) // 2)
-    window = model.tokenizer.window(
+    settings, case = tokenizer.settings, _longest(data)
+    back = 0 if settings.window else min(horizon, int(case.origins[0]) // 2)
+    window = tokenizer.window(
         data, Cases(case.series, case.origins - back), *window_steps(settings, back), truth=True
     )
-    device = next(model.network.parameters()).device
-    batch = {name: value.to(device) for name, value in window.tensors().items()}
+    device = next(network.parameters()).device
+    batch = moved(window.tensors(), device)
     draws = torch.from_numpy(np.random.default_rng(0).random((1, window.scaled.shape[1] - 1)))
     chance = 1.0 if settings.schedule == "teacher-forcing" else 0.5
     fed = coin_flips(draws, chance, settings.true_inputs)
     with torch.no_grad():
-        passes = sampled_predictions(model.network, batch, fed.to(device))
+        passes = sampled_predictions(network, batch, fed.to(device))
     inputs, predicted = (window.in_units(part.cpu().numpy())[0, :, 0] for part in passes)
     steps, chosen = np.arange(len(inputs) + 1), fed[0].numpy()
 
@@ -66,16 +70,16 @@ def plot_window(model: "Stepwise", data: Series) -> Picture:
     return figure
 
 
-def plot_attention(model: "Stepwise", data: Series) -> Picture:
+def plot_attention(
+    network: StepNetwork, tokenizer: Tokenizer, horizon: int, data: Series
+) -> Picture:
     """What each step of the longest series' forecast paid to the steps before it."""
-    assert isinstance(model.network, TransformerDecoder)
-    context, case = model.tokenizer.settings.context, _longest(data)
-    horizon, device = min(model.horizon, _MOST_LEADS), next(model.network.parameters()).device
-    window, scaled = model.run(data, case, horizon)
+    assert isinstance(network, TransformerDecoder)
+    context, case = tokenizer.settings.context, _longest(data)
+    horizon, device = min(horizon, _MOST_LEADS), next(network.parameters()).device
+    window, scaled = forecast_window(network, tokenizer, data, case, horizon)
     with torch.no_grad():
-        paid = model.network.attention(
-            scaled.to(device), torch.from_numpy(window.features).to(device)
-        )
+        paid = network.attention(scaled.to(device), torch.from_numpy(window.features).to(device))
     # The token before a lead is the one that predicts it.
     by_lead = paid.mean(dim=(0, 1, 2))[context - 1 : -1].cpu().numpy()
     steps, path = np.arange(1 - context, horizon + 1), window.in_units(scaled.numpy())[0, :, 0]

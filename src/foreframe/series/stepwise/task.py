@@ -13,6 +13,7 @@ from foreframe.series.data import Cases, Series
 from foreframe.series.holdout import Holdout, numbered_cases
 from foreframe.series.stepwise.settings import StepSettings
 from foreframe.series.stepwise.tokens import Tokenizer, Window
+from foreframe.training.devices import moved
 from foreframe.training.recipe import Batch
 from foreframe.training.schedules import truth_probability
 
@@ -36,6 +37,15 @@ def free_run(network: StepNetwork, batch: Batch, context: int) -> Tensor:
     values = batch["values"]
     fed = torch.arange(values.shape[1], device=values.device) >= context
     return roll_out(network, values, batch["features"], fed.expand(values.shape[:2]))
+
+
+def forecast_window(
+    network: StepNetwork, tokenizer: Tokenizer, data: Series, cases: Cases, steps: int
+) -> tuple[Window, Tensor]:
+    """Each case's window, and its scaled values with the forecast after the context."""
+    context, device = tokenizer.settings.context, next(network.parameters()).device
+    window = tokenizer.window(data, cases, context, steps, truth=False)
+    return window, free_run(network, moved(window.tensors(), device), context).cpu()
 
 
 def coin_flips(draws: Tensor, chance_of_truth: float, true_inputs: int) -> Tensor:

@@ -53,6 +53,12 @@ class Tokenizer:
         cycles = cycles if settings.calendar == "auto" else ()
         return cls(settings, cycles, CovariateEncoder.fit(data, holidays))
 
+    def width(self, targets: int, dated: bool) -> int:
+        """The number of features beside a token's values."""
+        waves = {"auto": 2 * len(self.cycles), "article": 6, "off": 0}[self.settings.calendar]
+        gaps = targets * (self.settings.recipe != "article")
+        return gaps + waves * dated + sum(map(self.covariates.width, ("future", "static")))
+
     def window(self, data: Series, cases: Cases, before: int, after: int, truth: bool) -> Window:
         """The steps from `origin - before` to `origin + after`; later values only with `truth`."""
         history = data.history(cases, before)
