@@ -1,0 +1,111 @@
+"""What fuzzing found: each gives the right values, or an error that names the cause."""
+
+import bz2
+import io
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+import foreframe as ff
+
+TIMES = pd.date_range("2024-03-01", periods=6, freq="h")
+FRAME = pd.DataFrame({"time": TIMES, "note": "calm", "level": [1.5, 2.5, 3.5, 2.0, 1.0, 0.5]})
+LEVELS = FRAME.level.tolist()
+
+
+def as_parquet(frame):
+    return frame.to_parquet(compression=None)
+
+
+def as_workbook(frame):
+    frame.to_excel(packed := io.BytesIO(), index=False, engine="xlsxwriter")
+    with zipfile.ZipFile(packed) as old, zipfile.ZipFile(stored := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+    return stored.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("write", "old", "new", "message"),
+    [
+        (as_parquet, b"calm", b"c\xd1lm", "Parquet file cannot be read"),
+        (as_parquet, b"level", b"\xffevel", "Parquet file cannot be read"),
+        (as_workbook, b"<sheetData>", b"<sheetDatA>", "workbook cannot be opened"),
+    ],
+)
+def test_a_damaged_file_is_named(read, write, old, new, message):
+    with pytest.raises(ff.InputError, match=message):
+        read(write(FRAME).replace(old, new))
+
+
+@pytest.mark.parametrize("facts", [b"{", b"\xa3", b'{"index_columns": ["time"], "columns": [{}]}'])
+def test_parquet_with_damaged_notes_from_pandas_is_refused(read, facts):
+    table = pa.Table.from_pandas(FRAME).replace_schema_metadata({b"pandas": facts})
+    parquet.write_table(table, file := io.BytesIO())
+    with pytest.raises(ff.InputError, match="Parquet file cannot be read"):
+        read(file.getvalue())
+
+
+def test_a_zip_that_lost_a_byte_is_refused(read):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("a.csv", FRAME.to_csv(index=False))
+    with pytest.raises(ff.InputError, match="cannot be unpacked"):
+        read(file.getvalue().replace(b"calm", b"cam", 1))
+
+
+def test_bzip2_is_read_at_any_level(read):
+    assert read(bz2.compress(FRAME.to_csv(index=False).encode(), 1)).values[:, 0].tolist() == LEVELS
+
+
+def test_half_a_character_in_json_is_replaced(read):
+    data = read(json.dumps({"note": ["\ud800"] * 6, "level\udc00": LEVELS}))
+    assert (data.targets, data.values[:, 0].tolist()) == (("level?",), LEVELS)
+
+
+def test_readings_too_large_to_add_up_are_missing(read):
+    data = read(FRAME.assign(level=[1e308, 9e307, 1, 2, -1e200, 3]).to_csv(index=False))
+    np.testing.assert_array_equal(data.values[:, 0], [np.nan, np.nan, 1, 2, np.nan, 3])
+    assert data.summary.columns["level"].mean == 2
+
+
+@pytest.mark.parametrize("odd", ["1e308", "inf"])
+@pytest.mark.parametrize("name", ["timestamp", "index"])
+def test_an_absurd_epoch_costs_only_its_row(read, name, odd):
+    rows = [f"{1_700_000_000 + 60 * k if k not in (70, 71) else odd},{k}.5" for k in range(300)]
+    data = read("\n".join([f"{name},level", *rows]))
+    assert (data.clock.freq, np.isnan(data.values).sum()) == ("min", 2)
+
+
+def test_a_time_outside_the_calendar_is_no_time():
+    seen = np.array(["-0001-01-01", *map(str, TIMES[1:])], "datetime64[s]")
+    data = ff.read(FRAME.assign(seen=seen, hour=TIMES.hour), target="level")
+    assert data.values[:, 0].tolist() == LEVELS
+
+
+def test_a_date_among_the_steps_of_a_row_is_no_reading():
+    frame = pd.DataFrame([LEVELS], columns=TIMES.astype(str)).assign(**{str(TIMES[2]): TIMES[0]})
+    np.testing.assert_array_equal(ff.read(frame).values[:, 0], [1.5, 2.5, np.nan, 2, 1, 0.5])
+
+
+def test_a_time_of_day_on_a_database_day_zero_joins_its_date(read, times_of):
+    rows = [f"{time:%Y-%m-%d},1899-12-30 {time:%H:%M:%S},{time.hour}.5" for time in TIMES]
+    assert times_of(read("\n".join(["Date,Time,level", *rows]))).equals(TIMES)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("time,y\n1 2,1\n1 3,2", {"time_format": "%d %d"}, "cannot be used"),
+        ("time,y\n2024-01-01 00:00+99:00,1\n2024-01-01 01:00+99:00,2", {}, "off UTC"),
+        ("y\n1\n2", {"start_time": "9999-12-31", "freq": "B", "timezone": "Europe/Berlin"}, "9999"),
+        ("time,y\n1970-01-01,7\n" + "".join(f"{time},\n" for time in TIMES), {}, "no reading is"),
+    ],
+)
+def test_times_that_cannot_be_are_refused(read, text, options, message):
+    with pytest.raises(ff.InputError, match=message):
+        ff.forecast(read(text, **options), 3, "last").to_pandas()
