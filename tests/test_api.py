@@ -122,6 +122,7 @@ def test_options_cannot_be_ignored_on_data_that_is_already_read():
     "call",
     [
         lambda data: ff.load(3),
+        lambda data: ff.forecast(data, 3, device="abacus"),
         lambda data: ff.read("a\0b"),
         lambda data: ff.fit(data, 3, related=np.ones(2)),
         lambda data: ff.fit(data, 3, steps=np.timedelta64(3, "h")),

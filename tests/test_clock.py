@@ -83,3 +83,10 @@ def test_the_article_counts_hours_days_and_months():
 )
 def test_the_step_implies_a_season(freq, steps):
     assert calendar.season(Clock(freq).seconds) == steps
+
+
+@pytest.mark.parametrize("freq", ["h", "D", "B", "SME", "MS", "QE-DEC"])
+def test_steps_are_counted_exactly_however_uneven_their_lengths(freq):
+    times = pd.date_range("2024-01-01", periods=60, freq=freq).to_numpy("datetime64[us]")
+    for first in range(5):
+        assert Clock(freq).steps_to(times[first], times[first:]).tolist() == [*range(60 - first)]

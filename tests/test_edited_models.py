@@ -5,10 +5,11 @@ from operator import getitem
 
 import numpy as np
 import pytest
+import torch
 
 import foreframe as ff
 from foreframe.training.folder import read_folder, write_folder
-from tests.samples import fitted
+from tests.samples import fitted, maps
 
 
 def rewritten(folder, name, change):
@@ -72,3 +73,13 @@ def test_an_array_that_does_not_fit_is_refused_on_loading(tmp_path, name, key, c
 
 def test_a_folder_that_was_only_written_again_opens(tmp_path):
     assert ff.load(rewritten(tmp_path / "m", "swin", lambda *_: None)).name == "swin"
+
+
+def test_a_network_of_ones_own_may_hold_nan(tmp_path):
+    class Masked(torch.nn.Conv3d):
+        def __init__(self):
+            super().__init__(12, 4, 1)
+            self.register_buffer("mask", torch.tensor(torch.nan))
+
+    ff.fit(maps(), 4, network=Masked(), steps=1, out=tmp_path / "m")
+    assert ff.load(tmp_path / "m", network=Masked()).network.mask.isnan().all()

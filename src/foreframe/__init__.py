@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from foreframe.errors import InputError
+from foreframe.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from foreframe import nn, traffic4cast
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from foreframe.series.data import Series
     from foreframe.series.forecast import SeriesForecast
 
-__version__ = "0.1.0"
 __all__ = [
     "Backtest",
     "Grid",

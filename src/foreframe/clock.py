@@ -97,6 +97,17 @@ class Clock:
             return np.asarray(times + steps * np.timedelta64(self._offset.nanos // 1000, "us"))
         return self._instants(self._advance_dates(self.local(times), steps * self._offset.n))
 
+    def steps_to(self, first: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """How many steps after `first` each of (n,) times lies, to the nearest."""
+        if self.freq is None:
+            return np.asarray(times - first)
+        rough = np.rint((times - first) / np.timedelta64(1, "s") / self.seconds).astype(int)
+        if self._fixed:
+            return np.asarray(rough)
+        near = np.arange(-2, 3)  # steps differ in length, as from Friday to Monday
+        misses = np.abs(self.advance(first, rough[:, None] + near) - times[:, None])
+        return np.asarray(rough + near[misses.argmin(axis=1)])
+
     def _advance_dates(self, local: np.ndarray, units: np.ndarray) -> np.ndarray:
         name = self._offset.rule_code
         if name == "D" or name.startswith("W"):

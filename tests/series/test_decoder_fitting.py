@@ -193,3 +193,11 @@ def test_a_model_with_related_series_reads_no_future_and_survives_storage(tmp_pa
     np.testing.assert_array_equal(medians(model.forecaster, data), medians(model.forecaster, cut))
     stored = reloaded(model, tmp_path).forecaster
     np.testing.assert_array_equal(medians(stored, data), medians(model.forecaster, data))
+
+
+def test_a_short_history_gives_no_outlook_for_a_long_lead():
+    data = crowd_of(6, 1).until(np.full(6, 100))
+    rows = Rows.numbered(data, data.until(data.lengths - 50).ends())
+    outlooks = Related.fit(data).features(data, rows, np.tile([1, 24], (6, 1)))[..., -1]
+    assert outlooks[:, 0].all()
+    assert not outlooks[:, 1].any()

@@ -97,6 +97,12 @@ def test_a_time_of_day_on_a_database_day_zero_joins_its_date(read, times_of):
     assert times_of(read("\n".join(["Date,Time,level", *rows]))).equals(TIMES)
 
 
+@pytest.mark.parametrize("hours", [12, 120])
+def test_elapsed_time_from_day_zero_keeps_its_dates(read, times_of, hours):
+    times = pd.date_range("1899-12-30", periods=hours, freq="h")
+    assert times_of(read("time,y\n" + "".join(f"{time},1.5\n" for time in times))).equals(times)
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from foreframe import __version__
 from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs
 from foreframe.cli.show import tell
 from foreframe.errors import InputError
+from foreframe.version import __version__
 
 # Plain help keeps start-up short; each command imports what it needs when it runs.
 app = typer.Typer(

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from foreframe import __version__
 from foreframe.api import ModelChoice, resolve
 from foreframe.catalog import DEFAULTS
 from foreframe.errors import InputError, quoted, require_extra
@@ -16,6 +15,7 @@ from foreframe.models.model import Model
 from foreframe.options import ReadArguments, ReadOptions
 from foreframe.reading import read_with
 from foreframe.series.covariates import require_future
+from foreframe.version import __version__
 
 if TYPE_CHECKING:
     from foreframe.exporting.graph import Graph

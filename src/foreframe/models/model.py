@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import pandas as pd
 
-from foreframe import __version__
 from foreframe.bounds import Bounds, limits_of
 from foreframe.catalog import forecaster_class
 from foreframe.errors import InputError, unknown
@@ -26,6 +25,7 @@ from foreframe.series.forecasting import forecast_series
 from foreframe.stored import rebuilt, require
 from foreframe.training.budget import History, Record
 from foreframe.training.folder import damaged, read_folder, write_folder
+from foreframe.version import __version__
 
 if TYPE_CHECKING:
     from torch import nn

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from foreframe import __version__
 from foreframe.grids.backtest import GridOutcome
 from foreframe.notebook import summary_html
 from foreframe.report import cases, charts, maps, tables
 from foreframe.report.standings import HEADINGS, Standings
 from foreframe.series.backtest import SeriesOutcome
 from foreframe.series.data import Series
+from foreframe.version import __version__
 from foreframe.wording import counted, number
 
 _COVERAGE_SLACK = 0.07

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ from foreframe.wording import counted
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?- ?\d\d?:\d\d)?")
 _HOUR = re.compile(r"(?:HE?|(?i:hour|hr))[ _]?(\d\d?)")
 _TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum(me)?|gesamt|average|mean)\W*")
-_DAY_ZERO = r"^(1899-12-3[01]|12/3[01]/1899|3[01][./]12[./]1899)[ T]"
+_DAY_ZERO = re.compile(r"(1899-12-3[01]|12/3[01]/1899|3[01][./]12[./]1899)[ T]")
 _TIME_COLUMNS = 20  # the first ones, among which such a time is looked for
 _STEP = re.compile(r"(?:[VXFdt]_?|column )?(\d{1,5})")
 
@@ -38,10 +39,14 @@ def without_total(table: Table) -> Table:
 
 
 def without_day_zero(table: Table) -> Table:
-    """Databases and spreadsheets date a bare time of day by the day from which they count."""
-    for name, cells in list(table.columns.items())[:_TIME_COLUMNS]:
-        if is_text(cells) and re.match(_DAY_ZERO, cells[0].as_py() or ""):
-            table.columns[name] = pc.replace_substring_regex(cells, _DAY_ZERO, "")
+    """Databases date the time of day beside a date by the day that they count from."""
+    early = dict(islice(table.columns.items(), _TIME_COLUMNS))
+    firsts = {name: cells[0].as_py() or "" for name, cells in early.items() if is_text(cells)}
+    for name, first in firsts.items():
+        if zero := _DAY_ZERO.match(first):
+            dated = any(kind_of(cell) is Kind.TIME for cell in firsts.values() if cell != first)
+            if dated and pc.all(pc.starts_with(early[name], zero[0])).as_py():
+                table.columns[name] = pc.utf8_slice_codeunits(early[name], zero.end())
     return table
 
 

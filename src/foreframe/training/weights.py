@@ -32,6 +32,9 @@ def with_weights(build: Callable[[], Network], arrays: Mapping[str, np.ndarray])
             network = build()
     except RuntimeError as error:  # such as a size past what torch can count
         raise InputError(f"the model's configuration cannot be built: {error}") from None
+    for name, array in arrays.items():
+        if name.startswith(_PREFIX) and np.isnan(array).any():
+            raise InputError(f'the weights "{name}" hold NaN; fit the model again')
     return _filled(network, arrays)
 
 
@@ -50,8 +53,6 @@ def _filled(network: Network, arrays: Mapping[str, np.ndarray]) -> Network:
     for name, array in arrays.items():
         if (own := name.removeprefix(_PREFIX)) != name:
             state[own] = torch.from_numpy(array).to(types.get(own))
-            if state[own].isnan().any():
-                raise InputError(f'the model\'s weights "{own}" hold NaN; fit it again')
     try:
         network.load_state_dict(state, assign=True)
     except RuntimeError as error:

@@ -172,7 +172,7 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
             require(
                 taken == (examples.context, len(stored.leads), channels, len(static)), "network"
             )
-            require(examples.outputs == (config.outputs or tuple(range(channels))), "outputs")
+            require(len(outputs) == len(config.outputs or range(channels)), "outputs")
             network = with_weights(lambda: SwinUNet3D(config), arrays)
         intervals = Intervals.restore(arrays, len(outputs), len(stored.leads))
         require(facts["precision"] in get_args(Precision), "precision")

@@ -15,7 +15,7 @@ from foreframe.grids.swin.inputs import Plan
 from foreframe.grids.swin.motion import field_cell, moves
 from foreframe.grids.windows import Split, crop_size
 from foreframe.nn.swin import SwinConfig
-from foreframe.settings import require_positive
+from foreframe.settings import require_positive, require_within
 from foreframe.training.devices import Precision
 
 _SPANS = (12, 48, 192)
@@ -49,8 +49,9 @@ class Settings:
     precision: Precision = "float32"
 
     def __post_init__(self) -> None:
-        require_positive(self, "context", "crop", "patch", "dim", "depths", "window", "hidden")
-        require_positive(self, "batch", "grain", "learning_rate", "epochs")
+        require_positive(self, "crop", "patch", "dim", "depths", "window", "hidden")
+        require_positive(self, "batch", "learning_rate", "epochs")
+        require_within(self, 1, context=10_000, grain=64)
         if min(self.period or 0, self.weight_decay) < 0:
             raise InputError("settings period and weight_decay must not be negative")
 

@@ -58,6 +58,8 @@ class Crowd:
         loadings = _principal_axes(standard)
         components = standard @ loadings
         changes = _surprises(read, start, stop, standard.reshape(stop - start, *scales.shape))
+        # A longer lead would reach past the blocks that are left out, and has few examples anyway.
+        changes *= 2 * np.array(LEADS) <= len(blocks[-1])
         weights = components / ((components**2).sum(axis=0) + _RIDGE * standard.shape[1])
         parts = [weights[block - start].T @ changes[:, block - start] for block in blocks]
         shares = [sum(parts[max(place - 1, 0) : place + 2]) for place in range(len(parts))]

@@ -1,5 +1,6 @@
 """Forecasting with the bundled or a fitted decoder, and storing it."""
 
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -17,7 +18,7 @@ from foreframe.series.data import Cases, Series
 from foreframe.series.decoder.inputs import Inputs
 from foreframe.series.decoder.rows import Rows
 from foreframe.stored import require
-from foreframe.training.devices import moved
+from foreframe.training.devices import best_device, moved
 from foreframe.training.weights import weights_of, with_weights
 
 _BATCH_STEPS = 150_000  # of context, or their like in leads; about what the processor's cache holds
@@ -47,7 +48,9 @@ class DecoderForecaster(Forecaster[Series, Cases]):
             raise InputError(
                 f"the decoder's settings are for fitting; use fit to set {quoted(job.settings)}"
             )
-        return cls(bundled())
+        # Starting a GPU takes longer than most forecasts, so one is used only when it is named.
+        named = job.budget.device
+        return cls(deepcopy(bundled()).to(best_device(named)) if named else bundled())
 
     @classmethod
     def fit(cls, data: Series, job: Job) -> Self:

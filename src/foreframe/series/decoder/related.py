@@ -111,10 +111,7 @@ class _Aligned:
     @cached_property
     def starts(self) -> np.ndarray:
         """(series,) when each begins."""
-        gaps, clock = self.data.starts - self.data.starts.min(), self.data.clock
-        if clock.freq is None:
-            return np.asarray(gaps)
-        return np.asarray(np.rint(gaps / np.timedelta64(1, "s") / clock.seconds), int)
+        return self.data.clock.steps_to(self.data.starts.min(), self.data.starts)
 
     @cached_property
     def fitted(self) -> np.ndarray:
