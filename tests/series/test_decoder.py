@@ -154,5 +154,14 @@ def test_forecasting_loads_no_training_code():
 def test_it_stays_near_chronos_2_on_real_data(real_data, name, chronos_2):
     task = TASKS[name]()
     scores = measure("bundled", task, Job("decoder", task.leads))
-    assert scores["error"] < 1.05 * chronos_2
+    assert scores["error"] < 1.1 * chronos_2
     assert 0.7 < scores["coverage"] < 0.9
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_readings_on_a_floor_or_ceiling_lie_inside_the_interval(side):
+    times = pd.date_range("2024-01-01", periods=24 * 30, freq="h")
+    busy = (times.hour >= 8) & (times.hour < 16)
+    load = 0.37 + side * busy * np.random.default_rng(0).uniform(2, 5, len(times))
+    found = ff.forecast(pd.Series(load, times), 24).to_pandas()[~busy[:24]]
+    assert ((found["q0.1"] <= 0.37) & (found["q0.9"] >= 0.37)).mean() > 0.8

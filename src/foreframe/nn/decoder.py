@@ -11,7 +11,7 @@ from foreframe.errors import InputError
 from foreframe.nn import evidence as sizes
 from foreframe.nn.candidates import CANDIDATES
 from foreframe.nn.causal import DecoderBlock
-from foreframe.nn.evidence import ERRORS, LEVELS, Evidence, gather_evidence, squash
+from foreframe.nn.evidence import ERRORS, FLOOR, LEVELS, Evidence, gather_evidence, squash
 from foreframe.nn.quantile_head import QuantileHead
 from foreframe.nn.scaling import scale
 from foreframe.quantiles import KNOTS, MEDIAN, normal_scores
@@ -84,6 +84,8 @@ class Decoder(nn.Module):
         quantiles = (median + widths[..., None] * (quantiles - median)).to(scaled.centre.dtype)
         doubt = (scaled.doubt * leads**0.25)[..., None] * quantiles.new_tensor(_NORMAL_SCORES)
         in_units = scaled.centre[..., None] + scaled.scale[..., None] * quantiles + doubt
+        for wall in scaled.walls[:, None].split(1, 2):
+            in_units = _resting(in_units, wall, FLOOR * scaled.scale[..., None])
         return in_units.to(values.dtype)
 
     def weigh(self, evidence: Evidence, calendar: Tensor, extras: Tensor | None = None) -> Tensor:
@@ -108,6 +110,16 @@ class Decoder(nn.Module):
             self.norm(tokens[:, -1]), evidence, typical, calendar[:, 1:], extras
         )
         return quantiles
+
+
+def _resting(quantiles: Tensor, wall: Tensor, near: Tensor) -> Tensor:
+    """Quantiles within rounding of a floor or ceiling lie on it, so that readings there are inside.
+
+    Those up to twice as far are drawn closer, which keeps the result continuous.
+    """
+    apart = quantiles - wall
+    drawn = wall + 2 * apart.sign() * (apart.abs() - near).clamp_min(0)
+    return torch.where(apart.abs() < 2 * near, drawn, quantiles)
 
 
 def build(name: str, settings: Mapping[str, object]) -> Decoder:

@@ -20,7 +20,8 @@ class Scaled:
     values: Tensor  # (batch, context) float32; zero where not seen
     seen: Tensor  # (batch, context) ones and zeros
     extremes: Tensor  # (batch, 2) the usual range, in standard units
-    centre: Tensor  # (batch, 1) in the data's units and precision, like the next two
+    walls: Tensor  # (batch, 2) that range in the data's units and precision, like the rest
+    centre: Tensor  # (batch, 1)
     scale: Tensor  # zero for a constant
     doubt: Tensor  # stands in for the scale of intervals where a few equal readings give none
 
@@ -47,6 +48,7 @@ def scale(values: Tensor) -> Scaled:
         values=(deviations / divisor).float(),
         seen=seen.float(),
         extremes=(torch.cat([-mean, high - low - mean], 1) / divisor).float(),
+        walls=torch.cat([low, high], 1),
         centre=low + mean,
         scale=spread,
         doubt=torch.where(low == 0, 1, low.abs()) * unknown / count.clamp_min(1) ** 2 / 4,

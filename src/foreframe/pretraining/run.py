@@ -15,7 +15,7 @@ from foreframe.training.loop import train
 from foreframe.training.pinball import examples, optimizers, quantiles_for, window_losses
 from foreframe.training.recipe import Batch, Recipe
 
-STEPS, SEED = 5000, 0  # of the bundled weights
+STEPS, SEED = 16_000, 0  # of the bundled weights
 SERIES = {384: 13, 1024: 10, 2048: 7, 4096: 2}  # in each batch, by length of context
 _VALIDATION_BATCHES = 16
 
@@ -51,5 +51,5 @@ def pretrain(budget: Budget) -> tuple[Decoder, History]:
     """A decoder trained from random weights, on simulated series alone."""
     with seeded(budget.seed):
         network = Decoder(DecoderConfig())
-    recipe = Recipe(partial(optimizers, rate=3e-3, decay=0.03), average=0.998, patience=None)
+    recipe = Recipe(partial(optimizers, rate=3e-3, decay=0.03), average=0.999, patience=None)
     return network, train(Pretraining(network), recipe, budget)
