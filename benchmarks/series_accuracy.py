@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks.series_further_tasks import FURTHER_TASKS, metro_with_weather
+from benchmarks.series_further_tasks import FURTHER_TASKS, los_hourly, metro_with_weather
 from benchmarks.series_peers import CONTEXT, PEERS, run_peer
 from benchmarks.series_tasks import TASKS, Task
 from foreframe.calendar import season
@@ -23,6 +23,8 @@ VARIANTS = {
     "metro+holidays": (TASKS["metro"], {"holidays": "US"}),
     "metro+holidays+weather": (metro_with_weather, {"holidays": "US"}),
     "los+related": (TASKS["los"], {"related": True}),
+    "los-hourly": (los_hourly, {}),
+    "los-hourly+related": (los_hourly, {"related": True}),
 }
 EVERY_TASK = {**{name: (make, {}) for name, make in (TASKS | FURTHER_TASKS).items()}, **VARIANTS}
 GROUPS = {"six": list(TASKS), "further": list(FURTHER_TASKS), "inputs": list(VARIANTS)}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import foreframe as ff
-from benchmarks.series_tasks import Task, competition, data_file, metro, metro_frame, rolling
+from benchmarks.series_tasks import Task, competition, data_file, los, metro, metro_frame, rolling
 from foreframe.calendar import season
 from foreframe.series.data import Covariate
 
@@ -38,6 +38,13 @@ def metro_with_weather() -> Task:
     )
     data = replace(task.data, covariates=covariates)
     return replace(task, data=data, training=data.until(task.training.lengths))
+
+
+def los_hourly() -> Task:
+    """The los task from an origin each hour: its four origins are too few to show a small gain."""
+    task = los()
+    trained, length = int(task.training.lengths[0]), int(task.data.lengths[0])
+    return rolling(task.data, trained, range(trained, length - 11, 12), 12)
 
 
 def _export(name: str, columns: list[int], horizon: int, origins: int) -> Callable[[], Task]:

@@ -27,6 +27,8 @@ _MOST_HELD_OUT, _FEWEST_HELD_OUT = 1536, 64  # windows
 _HELD_OUT_A_SECOND = 30  # of the time limit
 _TARGETS_A_READING = 100  # how often training may ask for each reading, in a timed run
 _FEWEST_STEPS = 60
+_AVERAGE = 0.995  # long enough to even out the noise of a high rate
+_SHARES = (0.65, 1.0)
 _HASTE = 6.0  # the layer for covariates starts at zero, and has further to go
 _CATCH_UP = 0.4  # steps on the newest data, for each step before
 _SHORTEST_HISTORY = 0.3  # of a series' length; windows with less are unlike those forecast later
@@ -65,21 +67,34 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, Inputs, 
 
     initial, before = deepcopy(network.state_dict()), Outcome.of(network, held_out)
     history = _train(task, settings.learning_rate, budget)
-    after = Outcome.of(network, held_out)
-    if (trust := after.trust_over(before)) < 1:
-        fitted = network.cpu().state_dict()
-        network.load_state_dict(
-            {name: old.lerp(fitted[name], trust) for name, old in initial.items()}
-        )
-        after = Outcome.of(network, held_out)
+    share, after = _confirmed(network, initial, before, held_out)
     network.widths.copy_(torch.from_numpy(after.widths()))
-    if not trust:
+    if not share:
         return network, inputs, _kept(history, job)
     if inputs.related:
         inputs = replace(inputs, related=Related.fit(data))
-    if steps := int(trust * _CATCH_UP * history.best_step):
+    if steps := int(share * _CATCH_UP * history.best_step):
         _catch_up(replace(task, inputs=inputs), data, settings.learning_rate, steps, budget)
     return network, inputs, history
+
+
+def _confirmed(
+    network: Decoder, initial: dict[str, torch.Tensor], before: Outcome, held_out: list[Batch]
+) -> tuple[float, Outcome]:
+    """Keep a share of the way from `initial` to the trained weights; return it, and its outcome.
+
+    Part of the way is often better than either end, since it keeps less of the training's noise.
+    """
+    fitted = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
+
+    def outcome(share: float) -> Outcome:
+        network.load_state_dict({k: old.lerp(fitted[k], share) for k, old in initial.items()})
+        return Outcome.of(network, held_out)
+
+    tried = {share: outcome(share) for share in _SHARES}
+    best = min(tried, key=lambda share: tried[share].losses.mean())
+    share = best * tried[best].trust_over(before)
+    return share, outcome(share)
 
 
 def _train(task: FineTuning, rate: float, budget: Budget) -> History:
@@ -88,13 +103,14 @@ def _train(task: FineTuning, rate: float, budget: Budget) -> History:
     useful = int(targets / task.size / min(task.horizon, LEADS))
     recipe = Recipe(
         partial(optimizers, rate=rate, decay=0.0, haste=_HASTE),
-        average=0.98,
+        average=_AVERAGE,
         most_steps=max(useful, _FEWEST_STEPS),
         validations=10,
         patience=4,
         earliest_stop=0.3,  # the first, large steps often make things worse for a while
         keep_initial=True,
-        reserve=4,
+        forget_early=True,
+        reserve=5,
     )
     kept_back = max(budget.seconds_left(), 0) * _CATCH_UP / (1 + _CATCH_UP)
     return train(task, recipe, replace(budget, seconds=budget.seconds - kept_back))
@@ -111,7 +127,7 @@ def _catch_up(task: FineTuning, data: Series, rate: float, steps: int, budget: B
     newest = replace(task, training=data, first=np.maximum(data.lengths - 2 * held, 1), held_out=[])
     recipe = Recipe(
         partial(optimizers, rate=rate / 2, decay=0.0),
-        average=0.98,
+        average=_AVERAGE,
         most_steps=steps,
         keep_initial=True,
     )
