@@ -108,6 +108,16 @@ def test_elapsed_time_from_day_zero_keeps_its_dates(read, times_of, hours):
     [
         ("time,y\n1 2,1\n1 3,2", {"time_format": "%d %d"}, "cannot be used"),
         ("time,y\n2024-01-01 00:00+99:00,1\n2024-01-01 01:00+99:00,2", {}, "off UTC"),
+        (
+            "ds,y,unique_id\n7,1,a\n19991225,2,b",
+            {"start_time": "2024-01-01", "freq": "MS"},
+            "apart",
+        ),
+        (
+            "time,y\n1 \xff00:00,1\n2 00:00,2",
+            {"time_format": "%Y %H:%M%z"},
+            "cannot read the times",
+        ),
         ("y\n1\n2", {"start_time": "9999-12-31", "freq": "B", "timezone": "Europe/Berlin"}, "9999"),
         ("time,y\n1970-01-01,7\n" + "".join(f"{time},\n" for time in TIMES), {}, "no reading is"),
     ],
@@ -115,3 +125,14 @@ def test_elapsed_time_from_day_zero_keeps_its_dates(read, times_of, hours):
 def test_times_that_cannot_be_are_refused(read, text, options, message):
     with pytest.raises(ff.InputError, match=message):
         ff.forecast(read(text, **options), 3, "last").to_pandas()
+
+
+def test_a_time_column_may_be_named_by_a_dot():
+    assert ff.read(FRAME.assign(**{".": TIMES[0]})).values[:, 0].tolist() == LEVELS
+
+
+def test_files_with_lists_and_text_in_one_column_are_refused(tmp_path):
+    FRAME.to_csv(tmp_path / "a.csv", index=False)
+    FRAME.assign(note=[[1]] * 6).to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(ff.InputError, match="different things in one column"):
+        ff.read(tmp_path / "*")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from foreframe.errors import InputError, quoted
+from foreframe.errors import InputError, quoted, unreadable
 from foreframe.tables.table import Table, decoded, folded
 
 FILE_COLUMN = "file"
@@ -26,7 +26,8 @@ def stacked(files: list[tuple[str, Table]]) -> Table:
         for key, name in own.items():
             pieces.setdefault(names.setdefault(key, name), {})[at] = decoded(table.columns[name])
     sizes = [len(table) for table in tables]
-    columns = {name: _joined(own, sizes) for name, own in pieces.items()}
+    with unreadable("the files hold different things in one column ({cause}); read them apart"):
+        columns = {name: _joined(own, sizes) for name, own in pieces.items()}
     stems = [Path(path).stem.removesuffix(".csv") or "series" for path in paths]
     labels = stems if len(set(stems)) == len(stems) else paths
     origins = pa.DictionaryArray.from_arrays(np.repeat(np.arange(len(sizes)), sizes), labels)

@@ -128,6 +128,7 @@ def _parse_iso(column: pa.ChunkedArray) -> Stamps | None:
 
 def _with_offsets(instants: np.ndarray, column: pa.ChunkedArray) -> Stamps:
     endings, rows = distinct_cells(pc.binary_slice(column.cast(pa.large_binary()), -6, 2**31 - 1))
+    endings = pc.replace_substring_regex(endings, "[^ -~]", "")  # the cut may split a character
     parts = pc.extract_regex(endings.cast(pa.string()), f"(?:(?P<zone>Z)|{_OFFSET})$")
     seconds = _offsets(parts)
     seconds = np.zeros(len(endings)) if seconds is None else np.nan_to_num(seconds)

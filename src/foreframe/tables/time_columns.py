@@ -125,10 +125,7 @@ def _best(table: Table, choices: list[tuple[str, ...]]) -> tuple[str, ...]:
     """Of several times, one that tells most rows apart, and is named as the row's own."""
     if len(choices) == 1:
         return choices[0]
-    rows = pa.table({name: table.columns[name][:2000] for choice in choices for name in choice})
-    distinct = {
-        c: len(rows.select(c).group_by(c, use_threads=False).aggregate([])) for c in choices
-    }
+    distinct = {choice: _distinct_rows(table, choice) for choice in choices}
 
     def merit(choice: tuple[str, ...]) -> tuple[bool, ...]:
         name = choice[0]
@@ -149,6 +146,12 @@ def _best(table: Table, choices: list[tuple[str, ...]]) -> tuple[str, ...]:
                 "side; choose one with --time, and its readings with --target"
             )
     return best
+
+
+def _distinct_rows(table: Table, names: tuple[str, ...]) -> int:
+    """Among the first ones. Arrow would take a name that begins with a dot for a path."""
+    rows = pa.table({str(at): table.columns[name][:2000] for at, name in enumerate(names)})
+    return len(rows.group_by(rows.column_names, use_threads=False).aggregate([]))
 
 
 def _counts_time(reader: NumberReader, name: str) -> bool:

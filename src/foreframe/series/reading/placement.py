@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from foreframe.calendar import YEAR
 from foreframe.clock import Clock, canonical
 from foreframe.errors import InputError
 from foreframe.options import ReadOptions
@@ -199,5 +200,11 @@ def _given_times(placement: Placement, options: ReadOptions) -> Placement:
     if not options.start_time or not options.freq:
         raise InputError("the data has no dates, so pass both --start-time and --freq, or neither")
     clock, first = given_clock(options.start_time, options.freq, options.timezone)
-    starts = clock.advance(first, placement.starts - placement.starts.min())
+    later = placement.starts - placement.starts.min()
+    if later.max() * clock.seconds > 10_000 * YEAR:
+        raise InputError(
+            f"the series begin up to {later.max():,} steps of {clock.freq} apart, which no "
+            "calendar holds; check the step numbers"
+        )
+    starts = clock.advance(first, later)
     return replace(placement, clock=clock, starts=starts)
