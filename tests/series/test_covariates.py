@@ -1,3 +1,4 @@
+import json
 from dataclasses import asdict
 
 import numpy as np
@@ -35,7 +36,7 @@ def test_a_past_covariate_is_unknown_from_the_origin_on():
 
 
 def test_categories_keep_their_codes_in_another_file_and_after_storage():
-    stored = asdict(CovariateEncoder.fit(read(shop())))
+    stored = json.loads(json.dumps(asdict(CovariateEncoder.fit(read(shop())))))
     other = read(shop().assign(sky=["fog"] * 41 + ["rain", "sun"]))
     encoded = rebuilt(CovariateEncoder, stored).encode(other, "future", other.ends(), 0, 3)
     assert encoded[0].tolist() == [[0, 0], [0, 1], [1, 0]]
