@@ -137,7 +137,7 @@ class Clock:
         """What a wall clock showed at these times."""
         if self.timezone in (None, "UTC"):
             return times
-        return self.index(times).tz_localize(None).to_numpy().reshape(np.shape(times))
+        return self._in_zone(times)[1].to_numpy().reshape(np.shape(times))
 
     def _instants(self, local: np.ndarray) -> np.ndarray:
         if self.timezone in (None, "UTC"):
@@ -150,13 +150,16 @@ class Clock:
 
     def index(self, times: np.ndarray) -> pd.Index:
         """The times, flattened, as users see them: in the data's own zone."""
-        index = pd.Index(np.ravel(times))
         if self.timezone is None or self.freq is None:
-            return index
+            return pd.Index(np.ravel(times))
+        zoned, wall = self._in_zone(times)
+        return wall if self.guessed else zoned
+
+    def _in_zone(self, times: np.ndarray) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
+        """The flattened times with their offsets, and without."""
         with unreadable(_OUT_OF_RANGE):
-            zoned = pd.DatetimeIndex(index).tz_localize("UTC").tz_convert(self.timezone)
-            shown = zoned.tz_localize(None)
-        return shown if self.guessed else zoned
+            zoned = pd.DatetimeIndex(np.ravel(times)).tz_localize("UTC").tz_convert(self.timezone)
+            return zoned, zoned.tz_localize(None)
 
     def captions(self, times: np.ndarray) -> list[str]:
         """The times as labels, no finer than the step."""

@@ -16,7 +16,7 @@ Config = TypeVar("Config", bound="DataclassInstance")
 
 _TRUTHS = dict.fromkeys(("true", "1", "on", "yes"), True)
 _TRUTHS |= dict.fromkeys(("false", "0", "off", "no"), False)
-_LARGEST_WHOLE = 2**40
+LARGEST_WHOLE = 2**40
 
 
 def override(defaults: Config, settings: Mapping[str, object]) -> Config:
@@ -93,7 +93,7 @@ def _convert(value: Any, hint: Any) -> Any:
     elif isinstance(value, bool):
         pass
     elif hint is int and (isinstance(value, str) or is_number(value, Integral)):
-        if abs(int(value)) < _LARGEST_WHOLE:
+        if abs(int(value)) < LARGEST_WHOLE:
             return int(value)
     elif hint is float and (isinstance(value, str) or is_number(value)):
         if math.isfinite(float(value)):

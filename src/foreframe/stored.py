@@ -9,9 +9,10 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_
 
 import numpy as np
 
+from foreframe.settings import LARGEST_WHOLE
+
 Value = TypeVar("Value")
 
-_LARGEST_WHOLE = 2**40
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
@@ -58,5 +59,5 @@ def _rebuilt(hint: Any, value: Any, name: str) -> Any:
     elif hint is float:
         require(type(value) in (int, float) and math.isfinite(value), name)
     elif hint is not Any:
-        require(type(value) is hint and (hint is not int or abs(value) < _LARGEST_WHOLE), name)
+        require(type(value) is hint and (hint is not int or abs(value) < LARGEST_WHOLE), name)
     return value

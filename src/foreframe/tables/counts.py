@@ -13,6 +13,8 @@ from foreframe.tables.numbers import NumberReader
 from foreframe.tables.stamps import parse_clocks
 from foreframe.tables.vocabulary import DATE_WORDS, PARTS, words
 
+FURTHEST = 1e19  # that any clock counts
+
 _NAT = np.datetime64("NaT", "us")
 _EPOCH = (3e8, 4.2e9)  # seconds: 1979 to 2103
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")
@@ -25,7 +27,7 @@ _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 
 def times_from_numbers(name: str, numbers: np.ndarray) -> tuple[np.ndarray, str | None]:
     """Times and their zone; or the numbers themselves where they only count steps or seconds."""
-    numbers = np.where(np.abs(numbers) < 1e19, numbers, np.nan)  # no clock counts further
+    numbers = np.where(np.abs(numbers) < FURTHEST, numbers, np.nan)
     some = numbers[:: max(1, len(numbers) // 1000)]
     if not np.isfinite(some).any():
         return numbers, None

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from foreframe.errors import InputError
 from foreframe.tables.cells import Kind, holds_clocks, holds_meridiems, kind_of, mostly
-from foreframe.tables.counts import compact_times, epoch_scale, part_names
+from foreframe.tables.counts import FURTHEST, compact_times, epoch_scale, part_names
 from foreframe.tables.labels import joined_labels, read_labels
 from foreframe.tables.numbers import NumberReader
 from foreframe.tables.table import Table, is_text, sample
@@ -163,7 +163,9 @@ def _counts_time(reader: NumberReader, name: str) -> bool:
         return False
     if name.lower() in ("ds", "timestamp", "date", "datetime"):
         return True
-    distinct = np.unique(numbers[:100_000][np.isfinite(numbers[:100_000])].clip(-1e19, 1e19))
+    distinct = np.unique(
+        numbers[:100_000][np.isfinite(numbers[:100_000])].clip(-FURTHEST, FURTHEST)
+    )
     falling = np.count_nonzero(numbers[1:] < numbers[:-1]) / len(numbers)
     if "time" in words(name) and (epoch_scale(distinct[-1]) or falling < 0.1):
         return True
@@ -179,7 +181,7 @@ def _unannounced(reader: NumberReader, free: list[str]) -> tuple[str, ...]:
         numbers = _numbers_if_clear(reader, name)
         if numbers is None or len(numbers) < 3 or not numbers[0] > 1e7:
             continue
-        some = numbers[:2000].clip(-1e19, 1e19)
+        some = numbers[:2000].clip(-FURTHEST, FURTHEST)
         moves = np.diff(some)
         if moves.any() and (moves >= 0).mean() > 0.9:
             ticks = (moves == np.median(moves)).mean() > 0.8 and np.median(moves) % 5 == 0
