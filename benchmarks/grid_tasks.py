@@ -9,10 +9,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from foreframe.clock import Clock
-from foreframe.forecaster import Forecaster
-from foreframe.grids.data import Grid, Run
-from foreframe.grids.forecasting import forecast_grid
+from foreframe.data.clock import Clock
+from foreframe.data.grid import Grid, Run
+from foreframe.models.forecaster import Forecaster
+from foreframe.models.grids.forecasting import forecast_grid
 
 BIKE_RMSE_FACTOR = 1.257  # the papers average over the 81 active cells of the 128
 

@@ -11,8 +11,8 @@ import numpy as np
 
 import foreframe as ff
 from benchmarks.grid_tasks import BIKE_RMSE_FACTOR, TASKS, Task, data_file
-from foreframe.catalog import BASELINES
-from foreframe.quantiles import DECILES
+from foreframe.core.quantiles import DECILES
+from foreframe.models.catalog import BASELINES
 
 
 def era5() -> Task:

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 import foreframe as ff
-from foreframe.tables.writing import csv_text, write_table
+from foreframe.forecasts.writing import csv_text, write_table
 
 
 def sensors(series: int, steps: int) -> pd.DataFrame:

@@ -10,11 +10,11 @@ import pandas as pd
 from benchmarks.series_further_tasks import FURTHER_TASKS, los_hourly, metro_with_weather
 from benchmarks.series_peers import CONTEXT, PEERS, run_peer
 from benchmarks.series_tasks import TASKS, Task
-from foreframe.calendar import season
-from foreframe.catalog import BASELINES, forecaster_class
-from foreframe.forecaster import Job, Prediction
-from foreframe.quantiles import DECILES
-from foreframe.series.data import Cases, Series
+from foreframe.core.calendar import season
+from foreframe.core.quantiles import DECILES
+from foreframe.data.series import Cases, Series
+from foreframe.models.catalog import BASELINES, forecaster_class
+from foreframe.models.forecaster import Job, Prediction
 from foreframe.training.budget import Budget
 
 MODELS = ("bundled", "fitted", *BASELINES, *PEERS)

@@ -9,8 +9,8 @@ import pandas as pd
 
 import foreframe as ff
 from benchmarks.series_tasks import Task, competition, data_file, los, metro, metro_frame, rolling
-from foreframe.calendar import season
-from foreframe.series.data import Covariate
+from foreframe.core.calendar import season
+from foreframe.data.series import Covariate
 
 
 def from_file(name: str, columns: list[int], horizon: int, origins: int) -> Task:

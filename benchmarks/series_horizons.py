@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.series_tasks import TASKS, Task, stacked
-from foreframe.series.data import Cases
-from foreframe.series.decoder.forecaster import DecoderForecaster, bundled
+from foreframe.data.series import Cases
+from foreframe.models.decoder.forecaster import DecoderForecaster, bundled
 
 HORIZON, CONTEXT, ORIGINS = 4096, 4096, 24
 BANDS = ((0, 96), (96, 720), (720, 2048), (2048, HORIZON))

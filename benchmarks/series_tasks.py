@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from foreframe.clock import Clock
-from foreframe.forecaster import Prediction
-from foreframe.quantiles import DECILES
-from foreframe.series.data import Cases, Series
+from foreframe.core.quantiles import DECILES
+from foreframe.data.clock import Clock
+from foreframe.data.series import Cases, Series
+from foreframe.models.forecaster import Prediction
 
 
 @dataclass(frozen=True)

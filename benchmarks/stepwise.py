@@ -14,16 +14,16 @@ import torch
 
 import foreframe as ff
 from benchmarks.series_tasks import TASKS, stacked
-from foreframe.nn.stepwise import Uncached
-from foreframe.quantiles import DECILES
-from foreframe.series.holdout import Holdout
-from foreframe.series.stepwise.forecaster import recipe_for
-from foreframe.series.stepwise.settings import ARTICLE
-from foreframe.series.stepwise.task import StepTask
-from foreframe.series.stepwise.tokens import Tokenizer
+from foreframe.core.quantiles import DECILES
+from foreframe.models.series.holdout import Holdout
+from foreframe.models.stepwise.forecaster import recipe_for
+from foreframe.models.stepwise.network import Uncached
+from foreframe.models.stepwise.settings import ARTICLE
+from foreframe.models.stepwise.task import StepTask
+from foreframe.models.stepwise.tokens import Tokenizer
 from foreframe.training.learner import Learner
 from foreframe.training.team import Team
-from tests.nn.plain_stepwise import PlainTransformer, plain_sampled_predictions
+from tests.models.stepwise.plain_stepwise import PlainTransformer, plain_sampled_predictions
 
 # Each changes one thing from the default.
 VARIANTS = {

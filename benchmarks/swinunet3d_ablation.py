@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks import conv_unet
 from benchmarks.grid_tasks import TASKS, Task
-from foreframe.forecaster import Job
-from foreframe.grids.published import PublishedSwin
+from foreframe.models.forecaster import Job
+from foreframe.models.swinunet3d.forecaster import PublishedSwin
 from foreframe.training.budget import Budget
 from foreframe.training.devices import seeded
 

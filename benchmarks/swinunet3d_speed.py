@@ -20,7 +20,7 @@ import torch
 from foreframe.nn import build
 from foreframe.nn.blocks import SwinStage
 from foreframe.training.devices import autocast
-from tests.nn import plain_swin
+from tests.models.swinunet3d import plain_swin
 
 _SECONDS, _MOST_CALLS = 3.0, 20  # of repeats after the first call; there is at least one
 

@@ -16,9 +16,9 @@ import numpy as np
 
 import foreframe as ff
 from benchmarks.grid_tasks import traffic
-from foreframe.grids.traffic4cast.hdf5 import write_items
-from foreframe.grids.traffic4cast.layout import LEADS
-from foreframe.grids.windows import Window, random_windows, split_origins
+from foreframe.models.grids.windows import Window, random_windows, split_origins
+from foreframe.reading.grids.traffic4cast.hdf5 import write_items
+from foreframe.reading.grids.traffic4cast.layout import LEADS
 
 _DAYS, _FRAMES, _WINDOWS = 10, 288, 32
 _OFFSETS = np.array([*range(-12, 0), *(lead - 1 for lead in LEADS)])

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 import foreframe as ff
-from foreframe.catalog import MODELS
+from foreframe.models.catalog import MODELS
 
 HORIZON = 4
 EVERY_MODEL = [(kind, name) for kind, models in MODELS.items() for name in models]

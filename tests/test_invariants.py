@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import foreframe as ff
-from foreframe.catalog import BASELINES, DEFAULTS
+from foreframe.models.catalog import BASELINES, DEFAULTS
 from tests.samples import EVERY_MODEL, HORIZON, fitted, maps, numbers, quick, sample, table
 
 

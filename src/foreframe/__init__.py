@@ -3,22 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from foreframe.core.version import __version__ as __version__
 from foreframe.errors import InputError
-from foreframe.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from foreframe import nn, traffic4cast
     from foreframe.api import fit, forecast
-    from foreframe.backtesting import backtest
-    from foreframe.exporting import export, export_inputs
-    from foreframe.grids.data import Grid
-    from foreframe.grids.forecast import GridForecast
-    from foreframe.grids.rasterizing import rasterize
+    from foreframe.data.grid import Grid
+    from foreframe.data.series import Series
+    from foreframe.evaluation.backtesting import backtest
+    from foreframe.evaluation.report.backtest import Backtest
+    from foreframe.forecasts.grid import GridForecast
+    from foreframe.forecasts.series import SeriesForecast
     from foreframe.models.model import Model, load
-    from foreframe.reading import read
-    from foreframe.report.backtest import Backtest
-    from foreframe.series.data import Series
-    from foreframe.series.forecast import SeriesForecast
+    from foreframe.models.onnx.verbs import export, export_inputs
+    from foreframe.reading.dispatch import read
+    from foreframe.reading.points.rasterizing import rasterize
 
 __all__ = [
     "Backtest",
@@ -43,20 +43,20 @@ __all__ = [
 # Names resolve on first use: importing torch and pandas takes seconds.
 _MODULES = {"nn": "nn", "traffic4cast": "traffic4cast"}
 _HOMES = {
-    "Backtest": "report.backtest",
-    "Grid": "grids.data",
-    "GridForecast": "grids.forecast",
+    "Backtest": "evaluation.report.backtest",
+    "Grid": "data.grid",
+    "GridForecast": "forecasts.grid",
     "Model": "models.model",
-    "Series": "series.data",
-    "SeriesForecast": "series.forecast",
-    "backtest": "backtesting",
-    "export": "exporting",
-    "export_inputs": "exporting",
+    "Series": "data.series",
+    "SeriesForecast": "forecasts.series",
+    "backtest": "evaluation.backtesting",
+    "export": "models.onnx.verbs",
+    "export_inputs": "models.onnx.verbs",
     "fit": "api",
     "forecast": "api",
     "load": "models.model",
-    "rasterize": "grids.rasterizing",
-    "read": "reading",
+    "rasterize": "reading.points.rasterizing",
+    "read": "reading.dispatch",
 }
 
 

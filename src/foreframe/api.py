@@ -1,18 +1,17 @@
 """The verbs `fit` and `forecast`."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from foreframe.bounds import Bounds, limits_of
-from foreframe.catalog import NAMES
-from foreframe.errors import InputError, unknown
-from foreframe.files import PathLike
-from foreframe.forecaster import Job
-from foreframe.grids.data import Grid
-from foreframe.grids.forecast import GridForecast
+from foreframe.core.bounds import Bounds, limits_of
+from foreframe.core.files import PathLike
+from foreframe.core.quantiles import levels_of
+from foreframe.data.grid import Grid
+from foreframe.data.options import ReadArguments
+from foreframe.errors import InputError
+from foreframe.forecasts.grid import GridForecast
+from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.fitting import (
     budget_of,
     name_for,
@@ -22,19 +21,15 @@ from foreframe.models.fitting import (
     trained_into,
     with_team,
 )
+from foreframe.models.forecaster import Job
 from foreframe.models.leads import Horizon, Leads, leads_of, usual_leads
-from foreframe.models.model import Model, load
-from foreframe.options import ReadArguments
-from foreframe.quantiles import levels_of
-from foreframe.reading import read
-from foreframe.series.forecast import SeriesForecast
-from foreframe.training.folder import check_destination
+from foreframe.models.model import Model, ModelChoice, resolve
+from foreframe.models.storage.folder import check_destination
+from foreframe.reading.dispatch import read
 from foreframe.training.team import joined
 
 if TYPE_CHECKING:
     from torch import nn
-
-ModelChoice = str | PathLike | Model | None
 
 
 def fit(
@@ -111,14 +106,3 @@ def forecast(
     made = trained(known, job) if time_limit or steps else ready_or_trained(known, job)
     result = made.forecast(known, quantiles=levels, bounds=limits)
     return replace(result, notes=result.notes + made.notes)
-
-
-def resolve(model: ModelChoice, device: str | None = None) -> Model | str | None:
-    """Open a model folder; leave a name, a `Model` or None as it is."""
-    if model is None or isinstance(model, Model) or (isinstance(model, str) and model in NAMES):
-        return model
-    if not isinstance(model, str | os.PathLike):
-        raise InputError(f"model is a {type(model).__name__}; give a name, a folder or a Model")
-    if isinstance(model, str) and model.replace("-", "").isalnum() and not Path(model).exists():
-        raise unknown("model or model folder", model, NAMES)
-    return load(model, device=device)

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 
 from foreframe import api
-from foreframe.catalog import BASELINES
+from foreframe.core.files import PathLike, path_of
+from foreframe.data.grid import Grid
 from foreframe.errors import InputError, quoted
-from foreframe.files import PathLike, path_of
-from foreframe.grids.data import Grid
-from foreframe.grids.forecast import GridForecast
-from foreframe.grids.traffic4cast.layout import FREQ, LEADS
-from foreframe.grids.traffic4cast.scoring import score_submission
-from foreframe.grids.traffic4cast.submission import write_submission
+from foreframe.evaluation.traffic4cast.scoring import score_submission
+from foreframe.evaluation.traffic4cast.submission import write_submission
+from foreframe.forecasts.grid import GridForecast
+from foreframe.models.catalog import BASELINES
 from foreframe.models.model import Model
 from foreframe.models.schema import Schema
+from foreframe.reading.grids.traffic4cast.layout import FREQ, LEADS
 
 __all__ = ["LEADS", "import_checkpoint", "score", "submit"]
 
@@ -24,7 +24,7 @@ def import_checkpoint(path: PathLike, *, merge: str | None = None) -> Model:
     The sizes follow from the weights, and no code in the file runs. The merges `concat` and
     `both` have the same weights; `merge` settles it for a file whose settings do not.
     """
-    from foreframe.grids.traffic4cast.checkpoint import NAME, read_checkpoint
+    from foreframe.models.swinunet3d.checkpoint import NAME, read_checkpoint
     from foreframe.training.devices import best_device
 
     forecaster, notes = read_checkpoint(path_of(path), merge)

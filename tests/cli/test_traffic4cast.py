@@ -4,8 +4,8 @@ import pytest
 from safetensors.torch import save_file
 
 import foreframe as ff
-from tests.grids.traffic4cast.authors_weights import authors_weights
-from tests.grids.traffic4cast.simulated_city import write_city
+from tests.models.swinunet3d.authors_weights import authors_weights
+from tests.reading.grids.traffic4cast.simulated_city import write_city
 
 
 def test_import_submit_and_score(run, tmp_path):

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import foreframe as ff
-from foreframe.training.folder import read_folder, write_folder
+from foreframe.models.storage.folder import read_folder, write_folder
 from tests.fuzzing.damage import damaged_bytes, damaged_json
 from tests.samples import EVERY_MODEL, HORIZON, maps, quick, sample, table
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from foreframe.nn.decoder import build
+from foreframe.models.decoder.network import build
 from foreframe.pretraining import __main__ as command
 from foreframe.pretraining import run
 from foreframe.pretraining.generator import KINDS, STEPS, draw_canvas, problems

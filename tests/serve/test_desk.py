@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 
 import foreframe as ff
-from foreframe.options import ReadOptions
+from foreframe.data.options import ReadOptions
 from foreframe.serve.desk import Desk
 from foreframe.serve.limits import Limits
 from foreframe.serve.questions import Question

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 import foreframe as ff
-from foreframe.catalog import BASELINES
+from foreframe.models.catalog import BASELINES
 from foreframe.training.budget import Budget
 from foreframe.training.devices import seeded
 from foreframe.training.loop import train

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import foreframe as ff
-from foreframe.catalog import BASELINES
+from foreframe.models.catalog import BASELINES
 from tests.samples import EVERY_MODEL, numbers, sample, table
 from tests.training.teammate import Regression
 

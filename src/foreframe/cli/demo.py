@@ -7,8 +7,8 @@ import typer
 
 import foreframe as ff
 from foreframe.cli.show import show_scores
+from foreframe.core.files import replacing
 from foreframe.errors import InputError
-from foreframe.files import replacing
 
 _MARK = "ABOUT.txt"
 _ABOUT = "Made by `foreframe demo` from simulated data. The next demo writes over these files.\n"

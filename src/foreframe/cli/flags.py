@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from foreframe.data.options import READ_OPTIONS
 from foreframe.errors import InputError
-from foreframe.options import READ_OPTIONS
 
 Data = Annotated[
     list[str],

@@ -83,7 +83,7 @@ def _traces(data: "ff.Series | ff.Grid") -> "np.ndarray":
     """(at most 40, targets): stretches of the longest series, or frames spread over a grid."""
     import numpy as np
 
-    from foreframe.metrics import known_mean
+    from foreframe.core.metrics import known_mean
 
     if isinstance(data, ff.Grid):
         origins = np.linspace(1, len(data), min(len(data), _SPARK_WIDTH)).astype(int)

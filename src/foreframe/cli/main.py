@@ -9,8 +9,8 @@ import typer
 
 from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs
 from foreframe.cli.show import tell
+from foreframe.core.version import __version__
 from foreframe.errors import InputError
-from foreframe.version import __version__
 
 # Plain help keeps start-up short; each command imports what it needs when it runs.
 app = typer.Typer(

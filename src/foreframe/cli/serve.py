@@ -6,8 +6,8 @@ from typer import Argument, Option
 
 from foreframe.cli.flags import settings_of
 from foreframe.cli.show import tell
+from foreframe.core.settings import override
 from foreframe.errors import require_extra
-from foreframe.settings import override
 
 
 def serve(

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from foreframe.wording import number
+from foreframe.core.wording import number
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from foreframe.report.backtest import Backtest
+    from foreframe.evaluation.report.backtest import Backtest
 
 
 def tell(text: str) -> None:
@@ -44,7 +44,7 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
 
 def show_scores(result: "Backtest") -> None:
     """A row for each model."""
-    from foreframe.report.standings import HEADINGS
+    from foreframe.evaluation.report.standings import HEADINGS
 
     table = result.scores.rename(columns=HEADINGS).rename_axis(None)
     typer.echo(f"{result.windows} window(s) of {result.leads[-1]} step(s); lower is better")

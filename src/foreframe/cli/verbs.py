@@ -12,8 +12,8 @@ import foreframe as ff
 from foreframe.cli import flags
 from foreframe.cli.flags import check_outputs, listed, reads_data, settings_of, source_of
 from foreframe.cli.show import records, show_json, show_notes, show_scores, tell
+from foreframe.core.files import check_writable
 from foreframe.errors import InputError
-from foreframe.files import check_writable
 
 Level = float | None
 
@@ -48,7 +48,7 @@ def forecast(
     **options: Any,
 ) -> None:
     """Forecast from the end of the data."""
-    from foreframe.tables.writing import csv_text
+    from foreframe.forecasts.writing import csv_text
 
     source, levels = source_of(data), {"above": above, "below": below}
     levels = {side: level for side, level in levels.items() if level is not None}
@@ -98,7 +98,7 @@ def fit(
     **options: Any,
 ) -> None:
     """Train a model on the data and save it."""
-    from foreframe.training.folder import check_destination
+    from foreframe.models.storage.folder import check_destination
 
     limits = _limits(time_limit, steps, seed, device)
     check_destination(out)
@@ -207,7 +207,7 @@ def _limits(
 
 def _check_outputs(data: list[str], out: Path | None, plot: Path | None) -> type:
     """Refuse outputs that cannot be written before the work starts; return the forecast's type."""
-    from foreframe.grids.sources import is_grid
+    from foreframe.reading.grids.sources import is_grid
 
     kind = ff.GridForecast if is_grid(source_of(data)) else ff.SeriesForecast
     check_outputs(data, out, plot)

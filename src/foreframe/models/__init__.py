@@ -1,1 +1,1 @@
-"""`Model`: a forecaster with what it knows of its data; fitting, saving and loading one."""
+"""`Model`, the catalog of models, and a folder for each of them."""

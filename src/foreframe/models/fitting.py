@@ -10,16 +10,16 @@ from hashlib import sha256
 from numbers import Integral
 from pathlib import Path
 
-from foreframe.catalog import BASELINES, DEFAULTS, forecaster_class
+from foreframe.core.settings import is_number
+from foreframe.data.grid import Grid
+from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
-from foreframe.forecaster import Job
-from foreframe.grids.data import Grid
+from foreframe.models.catalog import BASELINES, DEFAULTS, forecaster_class
+from foreframe.models.forecaster import Job
 from foreframe.models.guards import deferred_signals, sole_writer
 from foreframe.models.model import Model
 from foreframe.models.progress import progress_bar
 from foreframe.models.schema import Schema, digest, roles_in
-from foreframe.series.data import Series
-from foreframe.settings import is_number
 from foreframe.training.budget import Budget
 from foreframe.training.team import Team
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from foreframe.calendar import season
+from foreframe.core.calendar import season
+from foreframe.data.grid import Grid
+from foreframe.data.series import Series
 from foreframe.errors import InputError
-from foreframe.grids.data import Grid
-from foreframe.series.data import Series
 
 MOST_STEPS = 10_000
 

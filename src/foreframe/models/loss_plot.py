@@ -1,6 +1,6 @@
 """The picture of a training run."""
 
-from foreframe.figures import FORECAST, TRUTH, Picture
+from foreframe.core.figures import FORECAST, TRUTH, Picture
 from foreframe.training.budget import History
 
 

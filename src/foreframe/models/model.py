@@ -1,36 +1,38 @@
 """`Model`: a forecaster together with what it knows of its data."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from foreframe.bounds import Bounds, limits_of
-from foreframe.catalog import forecaster_class
+from foreframe.core.bounds import Bounds, limits_of
+from foreframe.core.files import PathLike
+from foreframe.core.quantiles import levels_of
+from foreframe.core.stored import rebuilt, require
+from foreframe.core.version import __version__
+from foreframe.data.grid import Grid
+from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.errors import InputError, unknown
-from foreframe.files import PathLike
-from foreframe.forecaster import Forecaster, Stored
-from foreframe.grids.data import Grid
-from foreframe.grids.forecast import GridForecast
-from foreframe.grids.forecasting import forecast_grid
+from foreframe.forecasts.grid import GridForecast
+from foreframe.forecasts.series import SeriesForecast
+from foreframe.models.catalog import NAMES, forecaster_class
+from foreframe.models.forecaster import Forecaster, Stored
+from foreframe.models.grids.forecasting import forecast_grid
 from foreframe.models.leads import MOST_STEPS, Horizon, Leads, leads_of
 from foreframe.models.schema import Schema
-from foreframe.options import ReadArguments, ReadOptions
-from foreframe.quantiles import levels_of
-from foreframe.series.covariates import require_future
-from foreframe.series.forecast import SeriesForecast
-from foreframe.series.forecasting import forecast_series
-from foreframe.stored import rebuilt, require
+from foreframe.models.series.covariates import require_future
+from foreframe.models.series.forecasting import forecast_series
+from foreframe.models.storage.folder import damaged, read_folder, write_folder
 from foreframe.training.budget import History, Record
-from foreframe.training.folder import damaged, read_folder, write_folder
-from foreframe.version import __version__
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from foreframe.figures import Picture
+    from foreframe.core.figures import Picture
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,7 +52,7 @@ class Model:
         )
 
     def _repr_html_(self) -> str:
-        from foreframe.notebook import summary_html
+        from foreframe.core.notebook import summary_html
 
         picture = self.plot() if "loss" in self.pictures else None
         return summary_html(repr(self), picture, self.notes)
@@ -141,6 +143,20 @@ def load(path: PathLike, *, network: "nn.Module | None" = None, device: str | No
 
         model.network.to(best_device(device))
     return model
+
+
+ModelChoice = str | PathLike | Model | None
+
+
+def resolve(model: ModelChoice, device: str | None = None) -> Model | str | None:
+    """Open a model folder; leave a name, a `Model` or None as it is."""
+    if model is None or isinstance(model, Model) or (isinstance(model, str) and model in NAMES):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"model is a {type(model).__name__}; give a name, a folder or a Model")
+    if isinstance(model, str) and model.replace("-", "").isalnum() and not Path(model).exists():
+        raise unknown("model or model folder", model, NAMES)
+    return load(model, device=device)
 
 
 def _restored(

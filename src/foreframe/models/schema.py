@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from foreframe.clock import Clock
+from foreframe.core.stored import rebuilt, require
+from foreframe.data.clock import Clock
+from foreframe.data.grid import Grid
+from foreframe.data.habits import Habits
+from foreframe.data.options import ReadOptions
+from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
-from foreframe.grids.data import Grid
-from foreframe.habits import Habits
-from foreframe.options import ReadOptions
-from foreframe.reading import read_with
-from foreframe.series.data import Series
-from foreframe.stored import rebuilt, require
+from foreframe.reading.dispatch import read_with
 
 
 @dataclass(frozen=True)

@@ -21,5 +21,7 @@ def build(name: str, **settings: object) -> nn.Module:
     """A network by name, with random weights, such as `build("swinunet3d", dim=96)`."""
     if name not in NETWORKS:
         raise unknown("network", name, NETWORKS)
-    network: nn.Module = import_module(f"foreframe.nn.{NETWORKS[name]}").build(name, settings)
+    network: nn.Module = import_module(f"foreframe.models.{NETWORKS[name]}.network").build(
+        name, settings
+    )
     return network

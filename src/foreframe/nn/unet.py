@@ -7,12 +7,12 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from foreframe.core.settings import require_positive, require_within
 from foreframe.errors import InputError
 from foreframe.nn.blocks import SwinStage
 from foreframe.nn.kernels import in_bands, linear
 from foreframe.nn.patches import PatchExpanding, PatchMerging
 from foreframe.nn.windows import Axes
-from foreframe.settings import require_positive, require_within
 
 Merge = Literal["concat", "add", "both"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save
 
+from foreframe.core.files import check_writable, replacing
 from foreframe.errors import InputError
-from foreframe.files import check_writable, replacing
 from foreframe.pretraining.run import SEED, STEPS, pretrain
 from foreframe.training.budget import Budget, Progress
 from foreframe.training.weights import weights_of

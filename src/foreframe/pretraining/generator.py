@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from foreframe.calendar import DAY, YEAR
-from foreframe.cycles import Timeline, cycle_inputs
-from foreframe.nn.evidence import REACH
-from foreframe.periods import calendar_periods
+from foreframe.core.calendar import DAY, YEAR
+from foreframe.core.periods import calendar_periods
+from foreframe.models.decoder.cycles import Timeline, cycle_inputs
+from foreframe.models.decoder.evidence import REACH
 from foreframe.pretraining import general, machines, nature, people
 from foreframe.pretraining.parts import Canvas
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from foreframe.calendar import DAY
+from foreframe.core.calendar import DAY
 
 
 @dataclass(frozen=True)

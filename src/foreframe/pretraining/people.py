@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreframe.calendar import DAY
+from foreframe.core.calendar import DAY
 from foreframe.pretraining.general import ringing
 from foreframe.pretraining.parts import Canvas, along, decayed, lagged
 

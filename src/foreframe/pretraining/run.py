@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from foreframe.nn.decoder import Decoder, DecoderConfig
+from foreframe.models.decoder.network import Decoder, DecoderConfig
+from foreframe.models.decoder.pinball import examples, optimizers, quantiles_for, window_losses
 from foreframe.pretraining.generator import problems
 from foreframe.training.budget import Budget, History
 from foreframe.training.devices import seeded
 from foreframe.training.loop import train
-from foreframe.training.pinball import examples, optimizers, quantiles_for, window_losses
 from foreframe.training.recipe import Batch, Recipe
 
 STEPS, SEED = 16_000, 0  # of the bundled weights

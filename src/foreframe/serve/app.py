@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from foreframe.core.version import __version__
 from foreframe.errors import InputError, unknown
 from foreframe.serve import description
 from foreframe.serve.access import Access
@@ -14,7 +15,6 @@ from foreframe.serve.intake import Intake
 from foreframe.serve.pool import Pool
 from foreframe.serve.questions import Question
 from foreframe.serve.worker import Work
-from foreframe.version import __version__
 
 _FILES = {
     "/": ("serve/page/index.html", "text/html"),

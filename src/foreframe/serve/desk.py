@@ -7,21 +7,21 @@ from io import BytesIO
 from typing import Any
 
 from foreframe import api
-from foreframe.catalog import BASELINES, DEFAULTS, MODELS
+from foreframe.core.quantiles import levels_of
+from foreframe.data.grid import Grid
+from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
-from foreframe.grids.data import Grid
-from foreframe.grids.forecast import GridForecast
-from foreframe.grids.sources import is_grid
+from foreframe.forecasts.grid import GridForecast
+from foreframe.forecasts.series import SeriesForecast
+from foreframe.forecasts.writing import csv_text, json_rows
+from foreframe.models.catalog import BASELINES, DEFAULTS, MODELS
 from foreframe.models.leads import leads_of, usual_leads
 from foreframe.models.model import Model
-from foreframe.quantiles import levels_of
-from foreframe.reading import read_with
-from foreframe.series.data import Series
-from foreframe.series.forecast import SeriesForecast
+from foreframe.reading.dispatch import read_with
+from foreframe.reading.grids.sources import is_grid
 from foreframe.serve.limits import MB, Limits
 from foreframe.serve.questions import Answer, Question
 from foreframe.serve.uploads import check_unpacked, upload_of
-from foreframe.tables.writing import csv_text, json_rows
 
 READY = (DEFAULTS["series"], *BASELINES)
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, fields
 
+from foreframe.core.settings import require_positive
 from foreframe.errors import InputError
-from foreframe.settings import require_positive
 
 MB = 2**20
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from foreframe.core.figures import spread
+from foreframe.core.wording import number
+from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError
-from foreframe.figures import spread
-from foreframe.grids.forecast import GridForecast
-from foreframe.grids.sources import is_grid
-from foreframe.options import ReadOptions
-from foreframe.report import cases, maps
-from foreframe.series.forecast import SeriesForecast
+from foreframe.evaluation.report import cases, maps
+from foreframe.forecasts.grid import GridForecast
+from foreframe.forecasts.series import SeriesForecast
+from foreframe.reading.grids.sources import is_grid
+from foreframe.reading.tables.sources import read_table
 from foreframe.serve.desk import Desk
 from foreframe.serve.limits import MB
 from foreframe.serve.questions import Answer, Question
 from foreframe.serve.uploads import upload_of
-from foreframe.tables.sources import read_table
-from foreframe.wording import number
 
 _MOST_PICTURES, _MOST_LEADS, _MOST_CHOICES = 6, 8, 2000
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, create_model
 
-from foreframe.options import READ_OPTIONS, ReadOptions
+from foreframe.data.options import READ_OPTIONS, ReadOptions
 
 
 def _list(description: str) -> Any:

@@ -3,10 +3,10 @@
 import math
 from io import BytesIO
 
+from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, quoted
-from foreframe.grids.reading.opening import guarded
-from foreframe.grids.sources import is_grid
-from foreframe.options import ReadOptions
+from foreframe.reading.grids.opening import guarded
+from foreframe.reading.grids.sources import is_grid
 from foreframe.serve.limits import Limits
 
 _HDF5 = b"\x89HDF"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreframe.quantiles import KNOTS, interpolate, normal_scores
+from foreframe.core.quantiles import KNOTS, interpolate, normal_scores
 
 _ENOUGH = 200  # errors behind a lead's quantiles; neighbouring leads make up a shortfall
 _FEWEST = 8

@@ -8,8 +8,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from foreframe.core.files import replacing
 from foreframe.errors import InputError
-from foreframe.files import replacing
 
 Groups = dict[str, dict[str, Tensor]]
 

@@ -1,0 +1,1 @@
+"""`Series` and `Grid`, their clock, and the options that they were read with."""

@@ -1,0 +1,1 @@
+"""Backtests of series and grids, and their report."""

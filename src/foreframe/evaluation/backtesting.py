@@ -1,0 +1,158 @@
+"""The verb `backtest`: how models would have done on the newest part of the data."""
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from foreframe.core.bounds import Bounds, limits_of
+from foreframe.core.calendar import season
+from foreframe.data.grid import Grid
+from foreframe.data.options import ReadArguments, ReadOptions
+from foreframe.data.series import Series
+from foreframe.errors import InputError
+from foreframe.evaluation.grids import GridTrial
+from foreframe.evaluation.report.backtest import Backtest
+from foreframe.evaluation.series import SeriesTrial
+from foreframe.models.catalog import BASELINES, forecaster_class
+from foreframe.models.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
+from foreframe.models.forecaster import Job
+from foreframe.models.leads import Horizon, Leads, leads_of
+from foreframe.models.model import Model, ModelChoice, resolve
+from foreframe.reading.dispatch import read_with
+
+
+def backtest(
+    data: object,
+    horizon: Horizon = None,
+    models: Sequence[ModelChoice] | ModelChoice = None,
+    *,
+    windows: int | None = None,
+    leads: Leads = None,
+    bounds: Bounds = None,
+    time_limit: float | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    holidays: str | None = None,
+    related: bool = False,
+    device: str | None = None,
+    **options: Unpack[ReadArguments],
+) -> Backtest:
+    """Score models from rolling origins, always beside a baseline.
+
+    Named models are fitted once, on the data before the first window; as in `forecast`, the
+    bundled one is fitted only when asked. At each origin a model sees all earlier data.
+    """
+    command = _as_called(locals())
+    limits, given = limits_of(bounds), settings_of(settings)
+    budget_of(time_limit, steps, seed, device)  # to refuse bad limits before any reading
+    listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+    chosen = [(one, resolve(one, device)) for one in listed or [None]]
+    first = next((one for _, one in chosen if isinstance(one, Model)), None)
+    known = (first.schema.read if first else read_with)(data, ReadOptions.of(options))
+    ahead = leads_of(known, horizon, leads, first.leads if first else ())
+    trial = _plan(known, ahead, windows)
+    entrants = _entrants(known, chosen)
+    named = [one for _, one in chosen if isinstance(one, str)]
+    jobs, configured = _jobs(
+        entrants, named, Job("", ahead, given, holidays=holidays, related=related)
+    )
+    must_fit = bool(time_limit or steps or holidays or related)
+    to_fit = [
+        name
+        for name, job in jobs.items()
+        if name not in BASELINES
+        and (must_fit or not forecaster_class(known.kind, name).ready(known, job))
+    ]
+    training, trial = trial.split() if to_fit else (known, trial)
+
+    outcomes, notes = {}, [*known.notes, *trial.notes]
+    for label, model in entrants.items():
+        saw_windows = isinstance(model, Model) and _saw(model, trial.first_time)
+        if isinstance(model, str):
+            job = replace(jobs[model], budget=budget_of(time_limit, steps, seed, device))
+            model = (trained if model in to_fit else ready_or_trained)(training, job)
+            notes += model.notes if label in configured else ()
+        elif saw_windows:
+            notes.append(
+                f"{label} was fitted on data up to {str(model.schema.seen_until)[:16]}, which "
+                "overlaps the windows in time; if it saw these series, its scores are too good"
+            )
+        scored = replace(trial, data=model.schema.conform(known))
+        outcome = scored.run(model.forecaster, label, limits)
+        outcomes[label] = replace(outcome, saw_windows=saw_windows)
+    if not any(outcome.by_lead.any() for outcome in outcomes.values()):
+        raise InputError("the windows hold no readings to score; raise --windows")
+    return Backtest(known, ahead, trial.windows, outcomes, tuple(notes), command)
+
+
+def _jobs(
+    entrants: dict[str, Model | str], named: list[str], asked: Job
+) -> tuple[dict[str, Job], list[str]]:
+    """A job for each entrant that is a name, and the names that the caller's settings are for.
+
+    Those are the learners or, where there are none, the baselines that the caller `named`.
+    """
+    names = [one for one in entrants.values() if isinstance(one, str)]
+    learners = [name for name in names if name not in BASELINES]
+    if (asked.holidays or asked.related) and not learners:
+        raise InputError("holidays and related are for fitting; name a model that is to be fitted")
+    configured, plain = learners or named, Job("", asked.leads)
+    return {n: replace(asked if n in configured else plain, name=n) for n in names}, configured
+
+
+def _saw(model: Model, time: np.ndarray) -> bool:
+    seen = model.schema.seen_until
+    return seen is not None and bool(np.datetime64(seen) >= time)
+
+
+def _as_called(arguments: Mapping[str, Any]) -> str:
+    """The call with those of its arguments that were given; data in memory goes by its type."""
+
+    def spelled(value: object) -> str:
+        if isinstance(value, list | tuple | range):
+            return f"[{', '.join(map(spelled, value[:50]))}{', ...' * (len(value) > 50)}]"
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        in_memory = getattr(value, "ndim", 0) or hasattr(value, "columns")
+        return f"<{type(value).__name__}>" if in_memory else repr(value)[:300]
+
+    defaults = {name: one.default for name, one in inspect.signature(backtest).parameters.items()}
+    named = {name: arguments[name] for name in defaults if name not in ("data", "options")}
+    given = [
+        f"{name}={spelled(value)}"
+        for name, value in (named | arguments["options"]).items()
+        if value is not defaults.get(name)
+    ]
+    return f"ff.backtest({', '.join([spelled(arguments['data']), *given])})"
+
+
+def _plan(data: Series | Grid, leads: tuple[int, ...], windows: int | None) -> Any:
+    if isinstance(data, Grid):
+        return GridTrial.plan(data, leads, windows)
+    return SeriesTrial.plan(data, leads, windows)
+
+
+def _entrants(
+    data: Series | Grid, chosen: list[tuple[ModelChoice, Model | str | None]]
+) -> dict[str, Model | str]:
+    """Each model under a label of its own, and the baselines if none was asked for."""
+    entrants: dict[str, Model | str] = {}
+    names = [name_for(data, one) for _, one in chosen if not isinstance(one, Model)]
+    if not set(names) & set(BASELINES):
+        steps = len(data) if isinstance(data, Grid) else int(data.lengths.max())
+        cyclic = 1 < season(data.clock.seconds) < steps / 2
+        extra = [name for name in BASELINES if cyclic or name != "seasonal"]
+        chosen, names = chosen + [(name, name) for name in extra], names + extra
+    for given, one in chosen:
+        if not isinstance(one, Model):
+            entrants[name_for(data, one)] = name_for(data, one)
+            continue
+        label = stem = os.fspath(given) if isinstance(given, str | os.PathLike) else one.name
+        while label in (*entrants, *names, *BASELINES):  # the report knows baselines by label
+            label = f"{stem} ({len(entrants) + 1})" if label == stem else label + "'"
+        entrants[label] = one
+    return entrants

@@ -1,0 +1,49 @@
+"""Single forecasts of series, as pictures with captions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreframe.core import metrics
+from foreframe.evaluation.report.charts import panel
+from foreframe.evaluation.series import SeriesOutcome
+from foreframe.forecasts.series import SeriesForecast
+from foreframe.forecasts.series_plots import draw_case
+
+
+@dataclass(frozen=True)
+class Example:
+    """One target of one series, forecast from one origin."""
+
+    label: str
+    start: str  # the time of its first step
+    picture: str  # a `data:` address
+
+
+def example(forecast: SeriesForecast, case: int, target: int) -> Example:
+    """History, median, 80% interval and any truth."""
+    one, data = forecast.part(np.array([case])), forecast.data
+    picture, axes = panel()
+    draw_case(axes, data, one.cases, target, one.at((0.1, 0.5, 0.9))[0, :, target], 0.8)
+    axes.tick_params(labelsize=9)
+    start = data.clock.captions(data.times(one.cases, 0, 1))[0]
+    return Example(data.label(one.cases.series[0], target), start, picture.embedded())
+
+
+def telling(errors: np.ndarray) -> dict[str, int]:
+    """The places of the best, the typical and the worst of some errors, without NaN or repeats."""
+    order = np.argsort(errors, kind="stable")[: np.count_nonzero(~np.isnan(errors))].tolist()
+    if len(order) < 3:
+        return dict(zip(("Best", "Worst") if len(order) == 2 else ("Only",), order, strict=False))
+    return {"Best": order[0], "Typical": order[len(order) // 2], "Worst": order[-1]}
+
+
+def telling_examples(outcome: SeriesOutcome, metric: str) -> dict[str, tuple[Example, float]]:
+    """With each one's error. Constants and windows that are mostly gaps would tell nothing."""
+    errors = metrics.scores(outcome.by_case)[metric]
+    varied = outcome.by_case[..., metrics.TERMS.index("varied")]
+    chosen = telling(np.where(2 * varied >= varied.max(), errors, np.nan).ravel())
+    return {
+        name: (example(outcome.forecast, *divmod(place, errors.shape[1])), errors.flat[place])
+        for name, place in chosen.items()
+    }

@@ -1,0 +1,99 @@
+"""The report's tables. None grows with the data beyond a screenful."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foreframe.core import metrics
+from foreframe.core.figures import spread
+from foreframe.core.wording import number
+from foreframe.data.series import Series
+from foreframe.evaluation.report.standings import HEADINGS, Standings, change
+from foreframe.evaluation.trial import INTERVALS
+
+_MOST_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text in rows, the first cell of which names the row."""
+
+    headings: Sequence[str]
+    rows: list[list[str]]
+    remark: str = ""
+
+
+def percent(share: float) -> str:
+    """A share in whole percent."""
+    return "-" if np.isnan(share) else f"{share:.0%}"
+
+
+def coverages(standings: Standings) -> dict[str, np.ndarray]:
+    """Each model's share of values inside each of the `INTERVALS`."""
+    varied = metrics.TERMS.index("varied")
+    outcomes = ((label, standings.outcomes[label]) for label in standings.ranked)
+    return {label: one.covered / (one.totals[varied] or np.nan) for label, one in outcomes}
+
+
+def by_model(standings: Standings) -> Table:
+    """Every metric, the deciding one first."""
+    names = sorted(HEADINGS, key=lambda name: name != standings.metric)
+    rows = []
+    for label in standings.ranked:
+        scores = metrics.scores(standings.outcomes[label].totals)
+        first, *rest = ((percent if n == "coverage" else number)(float(scores[n])) for n in names)
+        found = None if label == standings.baseline else standings.comparison(label)
+        rows.append([label, first, change(found.ratio) if found else "-", *rest])
+    deciding, *others = (HEADINGS[name] for name in names)
+    return Table(["model", deciding, f"against {standings.baseline}", *others], rows)
+
+
+def by_interval(standings: Standings) -> Table:
+    """Actual coverage under what was promised."""
+    rows = [[label, *map(percent, shares)] for label, shares in coverages(standings).items()]
+    return Table(["promised", *map(percent, INTERVALS)], rows)
+
+
+def by_lead(standings: Standings, leads: tuple[int, ...]) -> Table:
+    """Each model's error and the leader's coverage, at some of the leads."""
+    errors = [standings.score(standings.outcomes[label].by_lead) for label in standings.ranked]
+    covered = metrics.scores(standings.outcomes[standings.leader].by_lead)["coverage"]
+    rows = [
+        [str(leads[place]), *(number(each[place]) for each in errors), percent(covered[place])]
+        for place in spread(len(leads), _MOST_ROWS)
+    ]
+    remark = f"{len(rows)} of {len(leads):,} leads; Backtest.by_lead has all."
+    headings = ["lead", *standings.ranked, f"{HEADINGS['coverage']} ({standings.leader})"]
+    return Table(headings, rows, remark * (len(rows) < len(leads)))
+
+
+def by_part(standings: Standings) -> Table:
+    """Series or channels, from where the leader does worst against the baseline to where best."""
+    pair = list(dict.fromkeys((standings.leader, standings.baseline)))
+    ours, theirs = (standings.outcomes[label] for label in (pair[0], pair[-1]))
+    places = theirs.parts.get_indexer(ours.parts)
+    matched = np.where(places[:, None] < 0, np.nan, theirs.by_part[places])
+    errors = [standings.score(sums) for sums in (ours.by_part, matched)]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.where(errors[0] == errors[1], 1, errors[0] / errors[1])
+    order = np.lexsort((-errors[0], -ratios))[: np.count_nonzero(~np.isnan(ratios))]
+    remark = f"{pair[0]} did better on {(ratios < 1).sum():,} of {len(order):,}. " * (len(pair) - 1)
+    if len(order) > _MOST_ROWS:
+        order = np.delete(order, np.s_[_MOST_ROWS // 2 : -_MOST_ROWS // 2])
+        remark += f"These are the {_MOST_ROWS // 2} at each end; Backtest.by_series has all."
+    covered, data = metrics.scores(ours.by_part)["coverage"], standings.data
+    rows = [
+        [
+            data.label(*divmod(place, len(data.targets)))
+            if isinstance(data, Series)
+            else ours.parts[place],
+            *[number(errors[0][place]), number(errors[1][place]), change(ratios[place])][
+                : 2 * len(pair) - 1
+            ],
+            percent(covered[place]),
+        ]
+        for place in order
+    ]
+    headings = ["", *pair, *["difference"] * (len(pair) - 1), HEADINGS["coverage"]]
+    return Table(headings, rows, remark)

@@ -1,0 +1,1 @@
+"""Traffic4cast 2021 submissions and their scores."""

@@ -1,0 +1,1 @@
+"""`SeriesForecast` and `GridForecast`: what is computed from them, drawn and written."""

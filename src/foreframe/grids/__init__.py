@@ -1,1 +1,0 @@
-"""Maps over time: the data, its models and its pictures."""

@@ -1,1 +1,0 @@
-"""The files of Traffic4cast 2021: city folders, checkpoints, submissions and scores."""

@@ -1,0 +1,1 @@
+"""`last`, `mean` and `seasonal`, for series and for grids."""

@@ -1,0 +1,91 @@
+"""`decoder` as a graph."""
+
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from foreframe.core.periods import SHORTEST_CONTEXT
+from foreframe.core.quantiles import KNOTS, MEDIAN
+from foreframe.data.series import Series
+from foreframe.models.decoder.cycles import Timeline, cycle_inputs
+from foreframe.models.decoder.forecaster import DecoderForecaster
+from foreframe.models.decoder.rows import Rows
+from foreframe.models.onnx.graph import Arrays, Graph, floored
+from foreframe.models.series.limits import RECENT
+
+_HOUR = 3600.0
+_DESCRIBED = {
+    "values": f"(batch, context) readings, oldest first, NaN where missing. Pad a history of fewer "
+    f"than {SHORTEST_CONTEXT} steps with NaN in front. Each target of each series is a row.",
+    "leads": "(batch, leads) the steps ahead to forecast, from 1.",
+    "periods": "(batch, 2) the main and the long cycle in steps, such as 24 and 168 for hours. "
+    "Repeat the main one if there is no long one, and give 1 for no cycle.",
+    "slots": "(batch, 3, context + leads) each step's place in a cycle, with the first lead's at 0 "
+    "and all below context: in the main cycle; the same, plus the period on a weekend or holiday "
+    "if that cycle is a day; in the long cycle.",
+    "calendar": "(batch, 1 + leads, 6) for the last reading and each lead, by local time: sine "
+    "and cosine of the time of day; of the time of week from Monday; 1 on a weekend or holiday; "
+    "1 on a holiday. Zeros where the step is too long to have these, or there are no times.",
+    "extras": "(batch, leads, features) the covariates and related series of the fit, as "
+    "foreframe.export_inputs encodes them.",
+    "effects": "(batch, leads) the share of the known-future covariates, which is added to the "
+    "forecast and which values must be without; foreframe.export_inputs makes both.",
+    "forecast": "(batch, leads) the median, in the units of values.",
+    "quantiles": "(batch, leads, levels).",
+}
+
+
+class DecoderGraph(Graph):
+    """The context and the leads may have any length."""
+
+    levels = KNOTS
+    free_axes: ClassVar = {
+        "values": {1: "context"},
+        "slots": {2: "steps"},
+        "calendar": {1: "dated_steps"},
+        **{name: {1: "leads"} for name in ("leads", "extras", "effects")},
+    }
+
+    def __init__(self, forecaster: DecoderForecaster, leads: tuple[int, ...]) -> None:
+        super().__init__(forecaster.network)
+        self.inputs, self.leads = forecaster.inputs, leads
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        # Told how the lengths relate, the tracer need not carry each case through every operator.
+        context, count = inputs["values"].shape[1], inputs["leads"].shape[1]
+        torch._check(context >= SHORTEST_CONTEXT)
+        torch._check(inputs["slots"].shape[2] == context + count)
+        torch._check(inputs["calendar"].shape[1] == 1 + count)
+        own = {name: tensor for name, tensor in inputs.items() if name != "effects"}
+        quantiles = self.network(**own)
+        if "effects" in inputs:  # the values are then not the readings, and tell nothing of a floor
+            quantiles = quantiles + inputs["effects"][..., None]
+        else:
+            quantiles = floored(quantiles, inputs["values"][:, -RECENT:, None], (1,))
+        return quantiles[..., MEDIAN], quantiles
+
+    def simulated(self, batch: int, rng: np.random.Generator) -> Arrays:
+        context, count = 400 * batch, 5 + 11 * batch
+        steps = np.tile(np.arange(context + count), (batch, 1))
+        values = (50 + 8 * np.sin(steps * np.pi / 12) + rng.normal(size=steps.shape))[:, :context]
+        values[rng.random(values.shape) < 0.02] = np.nan
+        values[-1, : context // 2] = np.nan
+        leads = 1 + steps[:, :count]
+        cycles = cycle_inputs(values, leads, Timeline(_HOUR, _HOUR * steps, steps < 0))
+        inputs = {"values": values, "leads": leads, **cycles}
+        if self.inputs.extras:
+            inputs["extras"] = rng.standard_normal((batch, count, self.inputs.extras), np.float32)
+        return inputs | ({"effects": rng.normal(size=leads.shape)} if self.inputs.regress else {})
+
+    def inputs_of(self, data: Series) -> Arrays:
+        rows = Rows.numbered(data, data.ends())
+        inputs, effects = self.inputs.of(data, rows, np.tile(self.leads, (len(rows), 1)))
+        return inputs | ({"effects": effects} if self.inputs.regress else {})
+
+    def spread(self, inputs: Arrays) -> np.ndarray:
+        return np.asarray(np.nanstd(inputs["values"], axis=1, keepdims=True))
+
+    def described(self) -> dict[str, str]:
+        return _DESCRIBED

@@ -1,0 +1,165 @@
+"""Fine-tuning the bundled decoder, keeping only what later data confirms."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from foreframe.core.settings import override, require_positive
+from foreframe.data.series import Series
+from foreframe.models.decoder.checks import Outcome
+from foreframe.models.decoder.inputs import Inputs
+from foreframe.models.decoder.network import Decoder
+from foreframe.models.decoder.pinball import optimizers
+from foreframe.models.decoder.related import Related
+from foreframe.models.decoder.task import LEADS, FineTuning, held_out_examples
+from foreframe.models.forecaster import Job
+from foreframe.models.series.holdout import Holdout
+from foreframe.training.budget import Budget, History
+from foreframe.training.devices import seeded
+from foreframe.training.loop import train
+from foreframe.training.recipe import Batch, Recipe
+
+_MOST_HELD_OUT, _FEWEST_HELD_OUT = 1536, 64  # windows
+_HELD_OUT_A_SECOND = 30  # of the time limit
+_TARGETS_A_READING = 100  # how often training may ask for each reading, in a timed run
+_FEWEST_STEPS = 60
+_AVERAGE = 0.995  # long enough to even out the noise of a high rate
+_SHARES = (0.65, 1.0)
+_HASTE = 6.0  # the layer for covariates starts at zero, and has further to go
+_CATCH_UP = 0.4  # steps on the newest data, for each step before
+_SHORTEST_HISTORY = 0.3  # of a series' length; windows with less are unlike those forecast later
+_LONG_ENOUGH = 2048  # steps of history
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    """What `settings=` and `--set` can change."""
+
+    learning_rate: float = 5e-4
+    batch: int = 64  # windows
+
+    def __post_init__(self) -> None:
+        require_positive(self, "learning_rate", "batch")
+
+
+def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, Inputs, History]:
+    """A copy of `start` adapted to `data`, and the inputs that it takes."""
+    settings, horizon, budget = override(FitSettings(), job.settings), job.leads[-1], job.budget
+    affordable = np.clip(_HELD_OUT_A_SECOND * budget.seconds, _FEWEST_HELD_OUT, _MOST_HELD_OUT)
+    most = _MOST_HELD_OUT if budget.steps else int(affordable)
+    holdout = Holdout.of(data, horizon, most)
+    inputs = Inputs.fit(holdout.training, job.holidays, job.related)
+    with seeded(budget.seed):
+        network = Decoder(replace(start.config, extras=inputs.extras))
+    network.load_state_dict(start.state_dict(), strict=False)
+    if not len(holdout.validation):
+        return network, inputs, _kept(History(), job)
+    held_out_for = partial(
+        held_out_examples, data=data, holdout=holdout, horizon=horizon, most=most
+    )
+    inputs, held_out = _with_useful_effects(network, inputs, held_out_for)
+    first = np.clip((_SHORTEST_HISTORY * holdout.training.lengths).astype(int), 1, _LONG_ENOUGH)
+    task = FineTuning(network, inputs, holdout.training, first, held_out, horizon, settings.batch)
+
+    initial, before = deepcopy(network.state_dict()), Outcome.of(network, held_out)
+    history = _train(task, settings.learning_rate, budget)
+    share, after = _confirmed(network, initial, before, held_out)
+    network.widths.copy_(torch.from_numpy(after.widths()))
+    if not share:
+        return network, inputs, _kept(history, job)
+    if inputs.related:
+        inputs = replace(inputs, related=Related.fit(data))
+    if steps := int(share * _CATCH_UP * history.best_step):
+        _catch_up(replace(task, inputs=inputs), data, settings.learning_rate, steps, budget)
+    return network, inputs, history
+
+
+def _confirmed(
+    network: Decoder, initial: dict[str, torch.Tensor], before: Outcome, held_out: list[Batch]
+) -> tuple[float, Outcome]:
+    """Keep a share of the way from `initial` to the trained weights; return it, and its outcome.
+
+    Part of the way is often better than either end, since it keeps less of the training's noise.
+    """
+    fitted = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
+
+    def outcome(share: float) -> Outcome:
+        network.load_state_dict({k: old.lerp(fitted[k], share) for k, old in initial.items()})
+        return Outcome.of(network, held_out)
+
+    tried = {share: outcome(share) for share in _SHARES}
+    best = min(tried, key=lambda share: tried[share].losses.mean())
+    share = best * tried[best].trust_over(before)
+    return share, outcome(share)
+
+
+def _train(task: FineTuning, rate: float, budget: Budget) -> History:
+    """Learn from the earlier part of the data, leaving time to catch up with the rest."""
+    targets = _TARGETS_A_READING * task.counts.sum() * len(task.training.targets)
+    useful = int(targets / task.size / min(task.horizon, LEADS))
+    recipe = Recipe(
+        partial(optimizers, rate=rate, decay=0.0, haste=_HASTE),
+        average=_AVERAGE,
+        most_steps=max(useful, _FEWEST_STEPS),
+        validations=10,
+        patience=4,
+        earliest_stop=0.3,  # the first, large steps often make things worse for a while
+        keep_initial=True,
+        forget_early=True,
+        reserve=5,
+    )
+    kept_back = max(budget.seconds_left(), 0) * _CATCH_UP / (1 + _CATCH_UP)
+    return train(task, recipe, replace(budget, seconds=budget.seconds - kept_back))
+
+
+def _catch_up(task: FineTuning, data: Series, rate: float, steps: int, budget: Budget) -> None:
+    """Once training has proved its worth, learn gently from the newest part of the data too.
+
+    Nothing is left to validate on, so the layer for covariates, which overfits soonest, stays put.
+    """
+    if budget.interrupted():
+        return
+    held = data.lengths - task.training.lengths
+    newest = replace(task, training=data, first=np.maximum(data.lengths - 2 * held, 1), held_out=[])
+    recipe = Recipe(
+        partial(optimizers, rate=rate / 2, decay=0.0),
+        average=_AVERAGE,
+        most_steps=steps,
+        keep_initial=True,
+    )
+    # It is short, so a resumed run repeats it and it needs no checkpoint.
+    rest = replace(budget, steps=budget.steps and steps, checkpoint=None, resume=False)
+    train(newest, recipe, replace(rest, on_progress=lambda progress: None))
+
+
+def _kept(history: History, job: Job) -> History:
+    note = "held-out data showed no clear gain from training, so the bundled weights were kept"
+    job.budget.on_note(note)
+    return replace(history, best_step=0, notes=(*history.notes, note))
+
+
+def _with_useful_effects(
+    network: Decoder, inputs: Inputs, held_out_for: Callable[[Inputs], list[Batch]]
+) -> tuple[Inputs, list[Batch]]:
+    """Take out the effects of known-future covariates if the held-out windows favour that."""
+    plain = held_out_for(inputs)
+    if not inputs.covariates.width("future"):
+        return inputs, plain
+    regressing = replace(inputs, regress=True)
+    cleaned = held_out_for(regressing)
+    # Taking out an effect changes a window's units, and losses compare only in the same ones.
+    comparable = [
+        {
+            **new,
+            "sizes": old["sizes"]
+            * torch.where(old["scale"] * new["scale"] > 0, old["scale"] / new["scale"], 1).float(),
+        }
+        for old, new in zip(plain, cleaned, strict=True)
+    ]
+    if Outcome.of(network, comparable).trust_over(Outcome.of(network, plain)) > 0:
+        return regressing, cleaned
+    return inputs, plain

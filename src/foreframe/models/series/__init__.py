@@ -1,0 +1,1 @@
+"""What all models of series share: limits, covariates and held-out windows."""

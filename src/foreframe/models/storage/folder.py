@@ -1,0 +1,113 @@
+"""The model folder: `model.json`, and one safetensors file that it names.
+
+The weights are named after their digest and written first. Replacing `model.json` is then the
+single step that turns one whole model into another.
+"""
+
+import json
+import shutil
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from foreframe.core.files import PathLike, check_writable, path_of, replacing, scratch_beside
+from foreframe.errors import InputError
+
+FORMAT = 1
+
+_MANIFEST = "model.json"
+_MARK = "foreframe_format"
+
+
+def check_destination(path: PathLike) -> Path:
+    """Refuse a place where no model can go, or that holds something other than a model."""
+    folder = path_of(path).resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        try:
+            _manifest(folder)
+        except InputError:
+            raise InputError(
+                f'"{path}" exists and is not a model folder, so it is left alone; '
+                "choose another name"
+            ) from None
+    check_writable(folder / _MANIFEST)
+    return folder
+
+
+def write_folder(path: PathLike, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Store JSON facts and named arrays, in place of any model that is there."""
+    folder = check_destination(path)
+    weights = save({name: np.asarray(array, order="C") for name, array in arrays.items()})
+    manifest = {_MARK: FORMAT, **facts, "weights": sha256(weights).hexdigest()}
+    manifest["digest"] = _digest(manifest)
+    home = folder if folder.exists() else scratch_beside(folder)
+    name = _weights_name(manifest)
+    fresh = not (home / name).exists()
+    try:
+        with replacing(home / name) as scratch:
+            scratch.write_bytes(weights)
+        with replacing(home / _MANIFEST) as scratch:
+            scratch.write_text(json.dumps(manifest, indent=1, allow_nan=False) + "\n", "utf-8")
+        if home != folder:
+            home.rename(folder)
+    except (InputError, OSError) as error:
+        if fresh:
+            (home / name).unlink(missing_ok=True)
+        cause = error.__cause__ or error
+        raise InputError(f'cannot write "{path}": {getattr(cause, "strerror", cause)}') from error
+    finally:
+        if home != folder:
+            shutil.rmtree(home, ignore_errors=True)
+    for old in folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors"):
+        if old.name != name:
+            old.unlink()
+
+
+def read_folder(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The facts and arrays that `write_folder` stored, checked against their digests."""
+    folder = path_of(path)
+    manifest = _manifest(folder)
+    if manifest[_MARK] > FORMAT:
+        raise InputError(
+            f'"{path}" has model format {manifest[_MARK]}, and this foreframe reads up to '
+            f"{FORMAT}; upgrade foreframe"
+        )
+    if manifest.pop("digest", None) != _digest(manifest):
+        raise damaged(path, f"{_MANIFEST} was changed after it was written")
+    try:
+        weights = (folder / _weights_name(manifest)).read_bytes()
+        if sha256(weights).hexdigest() == manifest["weights"]:
+            return manifest, load(weights)
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise damaged(path, "its weights are missing or unreadable") from error
+    raise damaged(path, "its weights are cut short or changed")
+
+
+def damaged(path: PathLike, cause: str) -> InputError:
+    """The error for a folder that is not as it was saved."""
+    return InputError(f'model folder "{path}" is damaged: {cause}; restore it or fit it again')
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    if not (folder / _MANIFEST).is_file():
+        found = f"it has no {_MANIFEST}" if folder.exists() else "it does not exist"
+        raise InputError(f'"{folder}" is not a model folder: {found}; make one with fit')
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise damaged(folder, f"{_MANIFEST} cannot be read") from error
+    if not isinstance(manifest, dict) or not isinstance(manifest.get(_MARK), int):
+        raise InputError(f'"{folder}" is not a model folder: {_MANIFEST} has no format version')
+    return manifest
+
+
+def _digest(manifest: dict[str, Any]) -> str:
+    return sha256(json.dumps(json.loads(json.dumps(manifest)), sort_keys=True).encode()).hexdigest()
+
+
+def _weights_name(manifest: dict[str, Any]) -> str:
+    return f"weights-{bytes.fromhex(manifest['weights']).hex()[:12]}.safetensors"

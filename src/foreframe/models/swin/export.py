@@ -1,0 +1,72 @@
+"""`swin` as a graph."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from foreframe.core.quantiles import KNOTS, interpolate
+from foreframe.data.grid import WHOLE, Grid
+from foreframe.models.grids.windows import Window
+from foreframe.models.onnx.graph import Arrays
+from foreframe.models.onnx.maps import MapGraph, within_floor
+from foreframe.models.swin.forecaster import DefaultSwin
+from foreframe.models.swin.inputs import inputs_of
+
+
+class SwinGraph(MapGraph):
+    """Means, profiles, motion and calendar are further inputs, as far as the model uses them."""
+
+    def __init__(self, forecaster: DefaultSwin, size: tuple[int, int]) -> None:
+        super().__init__(forecaster.network, size)
+        self.plan = forecaster.plan
+        scores = interpolate(self.network.scores.numpy(), KNOTS, self.levels)
+        self.scores = torch.nn.Buffer(torch.from_numpy(scores))
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+        mean, quantiles = self.network.distribution(inputs_of(inputs), self.scores)
+        return within_floor(mean, quantiles, inputs["frames"])
+
+    def simulated(self, batch: int, rng: np.random.Generator) -> Arrays:
+        config, (level, unit) = self.network.config, self.network.fallback.double().numpy()
+        shapes: dict[str, tuple[int, ...]] = {"frames": (config.context,), "means": (config.spans,)}
+        if config.profiles:
+            shapes["usual"] = (config.profiles, config.context + config.leads)
+        unit = np.where(unit > 0, unit, 1)
+        inputs = {k: self.maps_like((batch, *v), level, unit, rng) for k, v in shapes.items()}
+        if config.motion_cell:
+            field = [-(-side // config.motion_cell) for side in self.size]
+            inputs["shifts"] = rng.standard_normal((batch, 1 + config.leads, 2, *field), np.float32)
+        if config.step_features:
+            inputs["steps"] = rng.random((batch, config.leads, config.step_features), np.float32)
+        if config.static_layers:
+            level, unit = self.network.static_scale.numpy()
+            inputs["static"] = self.maps_like((batch,), level, unit, rng).astype(np.float32)
+        return inputs
+
+    def inputs_of(self, data: Grid) -> Arrays:
+        example = self.plan.example(data, Window(len(data), WHOLE, WHOLE))
+        raw = ("frames", "means", "usual")
+        return {k: (v.astype(float) if k in raw else v)[None] for k, v in example.items()}
+
+    def described(self) -> dict[str, str]:
+        plan = self.plan
+        steps = [f"sine and cosine of the time of {cycle}" for cycle in plan.calendar]
+        steps += [
+            f'asinh(("{name}" - {mean:.9g}) / {spread:.9g}) at the lead and at the last frame'
+            for name, mean, spread in zip(
+                plan.future, plan.future_means, plan.future_spreads, strict=True
+            )
+        ]
+        if plan.cycles:
+            steps.append("1 if no past cycle is known; the share of them lacking, on a log scale")
+        return super().described() | {
+            "means": "(batch, spans, y, x, channel) each cell's mean over the last "
+            f"{', '.join(map(str, plan.spans))} frames, or as many as there are.",
+            "usual": "(batch, profiles, time + leads, y, x, channel) for each frame and lead, "
+            f"weighted means of the frames {', '.join(map(str, plan.cycles))} cycles of "
+            f"{plan.period} steps before it; foreframe.export_inputs has the weights.",
+            "shifts": f"(batch, 1 + leads, 2, y / {plan.motion_cell}, x / {plan.motion_cell}) "
+            "motion: how many cells along x and y whatever reaches each place will have come, in "
+            "one step and then by each lead.",
+            "steps": f"(batch, leads, features) on the local clock: {'; '.join(steps)}.",
+        }

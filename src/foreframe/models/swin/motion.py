@@ -1,0 +1,129 @@
+"""How a map moves: coarse-to-fine Lucas-Kanade flow, and the paths that follow from it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from foreframe.data.grid import Grid
+from foreframe.models.swin.pyramid import blurs, centres, pooled, sampled
+
+_FIELD_SIDE = 80  # most cells along the side of a motion field, on a map of training size
+_WINDOW = 6.0  # of the field's cells: the reach of one estimate
+_SMALLEST = 8  # cells along the coarsest level's shorter side
+_LEVELS = 3
+_BAND, _REACH = 128, 4  # cells smoothed at once, and how many deviations away one is still felt
+_PAIR_DECAY = 0.7
+_PROBES = 12
+_ENOUGH_GAIN = 0.15
+
+
+def field_cell(size: tuple[int, int]) -> int:
+    """Cells of a map of this size to each cell of its motion field."""
+    return 2 ** max(0, math.ceil(math.log2(math.sqrt(size[0] * size[1]) / _FIELD_SIDE)))
+
+
+def shifts_of(frames: np.ndarray, cell: int, leads: Sequence[int]) -> np.ndarray:
+    """How far, in cells along x and y, whatever reaches each place will have come.
+
+    (time, y, x, channel) frames give (1 + leads, 2, y / cell, x / cell): for one step, then for
+    each lead. If the last frames are blank, the paths start from the one before them.
+    """
+    fields, known = _fields(frames, cell)
+    velocity = _flow(fields, known)[None]
+    present = np.flatnonzero(known.flatten(1).any(1).numpy())
+    age = len(frames) - 1 - int(present[-1]) if len(present) else 0
+    start = _points(velocity)
+    paths, points = [], start
+    for _ in range(leads[-1] + age):
+        halfway = points - sampled(velocity, points).permute(0, 2, 3, 1) / 2
+        points = points - sampled(velocity, halfway).permute(0, 2, 3, 1)
+        paths.append((start - points)[0].permute(2, 0, 1))
+    return (cell * torch.stack([paths[0], *(paths[lead + age - 1] for lead in leads)])).numpy()
+
+
+def moves(data: Grid, origins: np.ndarray, size: tuple[int, int], context: int) -> bool:
+    """Whether following the flow forecasts the next frame clearly better than each cell's trend."""
+    if min(size) < _SMALLEST:
+        return False
+    top, left = ((whole - part) // 2 for whole, part in zip(data.shape[1:3], size, strict=True))
+    middle, cell = (slice(top, top + size[0]), slice(left, left + size[1])), field_cell(size)
+    errors = torch.zeros(4)
+    for origin in np.unique(origins[np.linspace(0, len(origins) - 1, _PROBES).astype(int)]):
+        fields, known = _fields(data.window(int(origin), range(-context, 1), *middle), cell)
+        velocity = _flow(fields[:-1], known[:-1]).permute(1, 2, 0)
+        # Moving a map blurs it, which hides noise; blurring both guesses removes that edge.
+        earlier, last, truth = blurs(fields[-3:], (1,))[0]
+        moved = sampled(last[None], _points(last) - velocity)[0]
+        still = (last + trend * (last - earlier) for trend in (0, 0.5, 1))
+        misses = (torch.stack([moved, *still]) - truth) * known[-3:].all(0)
+        errors += misses.square().sum((1, 2, 3))
+    return bool(errors[0] < (1 - _ENOUGH_GAIN) * errors[1:].min())
+
+
+def _fields(frames: np.ndarray, cell: int) -> tuple[Tensor, Tensor]:
+    """(time, channel, y / cell, x / cell) values between 0 and 1, and where they are known."""
+    coarse = pooled(torch.from_numpy(frames).permute(0, 3, 1, 2), cell)
+    known = ~coarse.isnan()
+    lowest = coarse.nan_to_num(torch.inf).amin((0, 2, 3), keepdim=True)
+    coarse = torch.where(known, coarse - lowest, 0).float()
+    # The root keeps the strongest cells from deciding alone.
+    return (coarse / (coarse.amax((0, 2, 3), keepdim=True) + 1e-30) + 1e-3).sqrt(), known
+
+
+def _flow(fields: Tensor, known: Tensor) -> Tensor:
+    """(2, y, x) velocity in cells a step."""
+    levels = [k for k in range(_LEVELS) if k == 0 or min(fields.shape[-2:]) >> k >= _SMALLEST]
+    velocity = torch.zeros(2, 1, 1)
+    for level in reversed(levels):
+        maps = _smoothed(pooled(fields, 2**level), 1.0)
+        # Values next to a gap would show its edge standing still.
+        clear = _smoothed(pooled(known.float(), 2**level), 1.0) ** 8
+        velocity = 2 * sampled(velocity[None], _points(maps), 2)[0]
+        for _ in range(4 if level == levels[-1] else 2):
+            velocity = _refined(velocity, maps, clear, max(_WINDOW / 2**level, 2.5))
+    return velocity
+
+
+def _refined(velocity: Tensor, maps: Tensor, clear: Tensor, window: float) -> Tensor:
+    """One least-squares step over all pairs of frames, the newest weighing most."""
+    if min(maps.shape[-2:]) < 2:
+        return velocity
+    points, half = _points(maps), velocity.permute(1, 2, 0) / 2
+    before = sampled(maps[:-1].flatten(0, 1)[None], points - half)[0]
+    after = sampled(maps[1:].flatten(0, 1)[None], points + half)[0]
+    dy, dx = torch.gradient((before + after) / 2, dim=(1, 2))
+    change = before - after + dx * velocity[0] + dy * velocity[1]
+    ages = torch.arange(len(maps) - 2, -1, -1)[:, None, None, None]
+    weights = (_PAIR_DECAY**ages * clear[:-1] * clear[1:]).flatten(0, 1)
+    sums = (weights * torch.stack([dx * dx, dx * dy, dy * dy, dx * change, dy * change])).sum(1)
+    # Where a window sees nothing, the wider ones and then the whole map fill in.
+    wider = 0.05 * _smoothed(sums, 3 * window) + 0.01 * sums.mean((1, 2), keepdim=True)
+    xx, xy, yy, x, y = _smoothed(sums, window) + wider
+    damping = 1e-3 * (xx + yy) + 1e-10
+    xx, yy, x, y = xx + damping, yy + damping, x + damping * velocity[0], y + damping * velocity[1]
+    return torch.stack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)
+
+
+def _points(maps: Tensor) -> Tensor:
+    height, width = maps.shape[-2:]
+    return centres(torch.arange(height * width), width).reshape(1, height, width, 2)
+
+
+def _smoothed(maps: Tensor, sigma: float) -> Tensor:
+    return _along_rows(_along_rows(maps.mT, sigma).mT, sigma)
+
+
+def _along_rows(maps: Tensor, sigma: float) -> Tensor:
+    """A Gaussian mean as matrix products, in bands so that the work grows only as the map does."""
+    size, reach, bands = maps.shape[-1], math.ceil(_REACH * sigma), []
+    for start in range(0, size, _BAND):
+        near = slice(max(start - reach, 0), min(start + _BAND + reach, size))
+        distances = torch.arange(near.start, near.stop)[:, None] - torch.arange(
+            start, min(start + _BAND, size)
+        )
+        weights = (-0.5 * (distances / sigma).square().clamp(max=40)).exp()  # less would be slow
+        bands.append(maps[..., near] @ (weights / weights.sum(0)))
+    return torch.cat(bands, -1)

@@ -1,0 +1,135 @@
+"""Choosing the inputs and the sizes of `swin` from the data and the time limit."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from foreframe.core.calendar import DAY, learnable_cycles
+from foreframe.core.settings import require_positive, require_within
+from foreframe.data.grid import Grid
+from foreframe.errors import InputError
+from foreframe.models.forecaster import Job
+from foreframe.models.grids.windows import Split, crop_size
+from foreframe.models.swin.cycles import find_period, lag_cycles
+from foreframe.models.swin.inputs import Plan
+from foreframe.models.swin.motion import field_cell, moves
+from foreframe.models.swin.network import SwinConfig
+from foreframe.training.devices import Precision
+
+_SPANS = (12, 48, 192)
+_STILL_SIDE, _MOVING_SIDE = 256, 512  # of a crop; what moves needs room to come from
+_MOST_TOKENS = 1024  # of a crop, unless that needs patches beyond the largest
+_ONE_STAGE_TOKENS = 256
+_LARGEST_PATCH = 8
+_TOKENS_A_STEP = 2048
+_VALUES_A_STEP = 2**18
+_VALUES_AN_EXAMPLE = 60_000_000  # read for its means, or for its profiles
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a user may set. None leaves the choice to the data and the time limit."""
+
+    context: int = 4
+    period: int | None = None  # steps in a cycle; 0 for none
+    motion: bool | None = None
+    crop: int | None = None
+    patch: int | None = None
+    dim: int | None = None
+    depths: tuple[int, ...] | None = None
+    window: int = 4
+    hidden: int | None = None
+    batch: int | None = None
+    grain: int | None = None
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.15
+    epochs: float = 16.0  # most passes over the training examples in a timed run
+    precision: Precision = "float32"
+
+    def __post_init__(self) -> None:
+        require_positive(self, "crop", "patch", "dim", "depths", "window", "hidden")
+        require_positive(self, "batch", "learning_rate", "epochs")
+        require_within(self, 1, context=10_000, grain=64)
+        if min(self.period or 0, self.weight_decay) < 0:
+            raise InputError("settings period and weight_decay must not be negative")
+
+
+@dataclass(frozen=True)
+class Design:
+    """Everything that is settled before training starts."""
+
+    settings: Settings
+    plan: Plan
+    config: SwinConfig
+    crop: tuple[int, int]
+    batch: int
+
+
+def design(split: Split, job: Job, settings: Settings) -> Design:
+    """Look at the training frames alone."""
+    data, channels = split.past, split.past.shape[3]
+    wide = crop_size(data, settings.crop or _MOVING_SIDE)
+    motion = settings.motion
+    if motion is None:
+        motion = moves(data, split.training, wide, settings.context)
+    crop = wide if motion else crop_size(data, settings.crop or _STILL_SIDE)
+    plan = _plan(split, job, settings, crop, field_cell(crop) if motion else 0)
+    cells = crop[0] * crop[1]
+    patch = 2 ** max(0, math.ceil(math.log2(cells / _MOST_TOKENS) / 2))
+    patch = settings.patch or min(patch, _LARGEST_PATCH)
+    roomy = job.budget.steps is None and job.budget.seconds >= 900
+    dim = settings.dim or (16 if patch == _LARGEST_PATCH else 32) * (1 + roomy)
+    hidden = settings.hidden or (32 if patch == _LARGEST_PATCH else 64)
+    config = SwinConfig(
+        channels=channels,
+        **plan.sizes,
+        patch=patch,
+        dim=dim,
+        depths=settings.depths or ((2,) if cells <= _ONE_STAGE_TOKENS * patch**2 else (2, 2)),
+        window=settings.window,
+        hint=dim if patch == 1 else 8,
+        hidden=hidden,
+    )
+    most = min(_TOKENS_A_STEP * patch**2 // cells, _VALUES_A_STEP // (cells * channels), 64)
+    batch = settings.batch or max(most, 1)
+    return Design(settings, plan, config, crop, batch)
+
+
+def _plan(
+    split: Split, job: Job, settings: Settings, crop: tuple[int, int], motion_cell: int
+) -> Plan:
+    data, seconds = split.past, split.past.clock.seconds
+    longest = max(run.stop - run.start for run in data.runs)
+    affordable = _VALUES_AN_EXAMPLE // int(np.prod(data.shape[1:]))
+    period = find_period(data, split.training) if settings.period is None else settings.period
+    weekly = period * seconds == DAY and longest * seconds >= 10 * DAY
+    most = max(1, affordable // (settings.context + len(job.leads)))
+    cycles = lag_cycles(period, weekly, longest - settings.context, most) if period > 0 else ()
+    future = pd.DataFrame({name: values[: len(data)] for name, values in data.future.items()})
+    return Plan(
+        leads=job.leads,
+        context=settings.context,
+        spans=_spans(data, crop, longest, settings.context)[: 1 if motion_cell else None],
+        period=period if cycles else 0,
+        cycles=cycles,
+        weekly=weekly,
+        motion_cell=motion_cell,
+        calendar=learnable_cycles(seconds, len(np.unique(data.times))) if data.clock.freq else (),
+        static=data.static_names,
+        future=tuple(data.future),
+        future_means=tuple(future.mean().fillna(0).tolist()),
+        future_spreads=tuple(future.std(ddof=0).replace(0, 1).fillna(1).tolist()),
+    )
+
+
+def _spans(data: Grid, crop: tuple[int, int], frames: int, context: int) -> tuple[int, ...]:
+    """As long as an example can afford, while the one before does not already hold all frames."""
+    read = crop if isinstance(data.frames, np.ndarray) else data.shape[1:3]  # files decode whole
+    most = _VALUES_AN_EXAMPLE // (math.prod(read) * data.shape[3])
+    spans = [max(_SPANS[0], context)]
+    for span in _SPANS[1:]:
+        if spans[-1] <= min(frames, span / 2, most / 2):
+            spans.append(min(span, most))
+    return tuple(spans)

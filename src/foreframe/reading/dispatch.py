@@ -1,0 +1,42 @@
+"""`read`: any source, as `Series` or `Grid`."""
+
+from typing import Unpack
+
+from foreframe.data.grid import Grid
+from foreframe.data.habits import Habits
+from foreframe.data.options import ReadArguments, ReadOptions
+from foreframe.data.series import Series
+from foreframe.errors import InputError, quoted
+from foreframe.reading.grids.sources import is_grid
+from foreframe.reading.grids.traffic4cast.cities import is_city_source, read_cities
+
+
+def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
+    """Read a path, a glob, a data frame, an array or an xarray object.
+
+    Tables become `Series`; arrays of three or more axes and array files become a `Grid`.
+    docs/input-files.md and docs/maps.md describe the options.
+    """
+    return read_with(source, ReadOptions.of(options))
+
+
+def read_with(
+    source: object, options: ReadOptions, max_bytes: int | None = None, habits: Habits | None = None
+) -> Series | Grid:
+    """`read`, for options that are already normalised. `max_bytes` limits an unpacked table."""
+    if isinstance(source, Series | Grid):
+        clashing = [k for k, v in options.given().items() if getattr(source.options, k) != v]
+        if clashing:
+            raise InputError(
+                f"this data is already read; pass {quoted(clashing)} to read() instead"
+            )
+        return source
+    if is_city_source(source):
+        return read_cities(source, options)
+    if is_grid(source):
+        from foreframe.reading.grids.assembly import read_grid
+
+        return read_grid(source, options)
+    from foreframe.reading.series import read_series
+
+    return read_series(source, options, max_bytes, habits)

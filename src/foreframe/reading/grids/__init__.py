@@ -1,0 +1,1 @@
+"""From files, arrays and xarray objects to a `Grid`."""

@@ -1,0 +1,1 @@
+"""The city folders of Traffic4cast 2021."""

@@ -1,0 +1,1 @@
+"""From records with a time and a place to maps over time."""

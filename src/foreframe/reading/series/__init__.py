@@ -1,0 +1,45 @@
+"""A table as a `Series`: give its columns roles, sort its rows, and put them on an even step."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from foreframe.data.habits import Habits
+from foreframe.data.options import ReadOptions
+from foreframe.data.series import Series
+from foreframe.reading.series.arranging import arrange
+from foreframe.reading.series.assembly import assemble
+from foreframe.reading.series.columns import read_columns
+from foreframe.reading.series.parallel import refuse_parallel_series
+from foreframe.reading.series.placement import place
+from foreframe.reading.series.roles import named_roles
+from foreframe.reading.series.summary import summarize
+from foreframe.reading.tables.axis import read_axis
+from foreframe.reading.tables.shapes import lengthwise, without_day_zero, without_total
+from foreframe.reading.tables.sources import read_table
+
+
+def read_series(
+    source: Any, options: ReadOptions, max_bytes: int | None = None, habits: Habits | None = None
+) -> Series:
+    """Read paths, globs, "-", a file object, a data frame or an array.
+
+    `max_bytes` limits the size of a file's content once it is unpacked. `habits` are those of
+    an earlier table.
+    """
+    table = lengthwise(without_day_zero(without_total(read_table(source, options, max_bytes))))
+    table.habits = deepcopy(habits) or Habits()
+    roles = named_roles(table, options)
+    axis = read_axis(table, options, roles.taken())
+    rows = arrange(table, axis, roles.id)
+    columns = read_columns(table, axis, roles, rows, options)
+    refuse_parallel_series(table, roles, rows, columns)
+    summary = summarize(axis, rows, columns)
+    placement = place(table, rows, columns, options)
+    guessed = bool(axis and rows.zone != axis.zone)
+    del axis, rows  # their copy of the times may be as large as the values that come next
+    placement = replace(placement, clock=replace(placement.clock, guessed=guessed))
+    series = assemble(columns, placement, table.notes)
+    options = replace(options, target=series.targets)
+    notes = tuple(table.notes)
+    return replace(series, notes=notes, options=options, habits=table.habits, summary=summary)

@@ -1,0 +1,210 @@
+"""Which step of its series each row belongs to."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from foreframe.core.calendar import YEAR
+from foreframe.core.wording import counted
+from foreframe.data.clock import Clock, canonical
+from foreframe.data.options import ReadOptions
+from foreframe.errors import InputError
+from foreframe.reading.series.columns import Columns
+from foreframe.reading.series.rows import Rows
+from foreframe.reading.series.strays import check_span, find_strays
+from foreframe.reading.tables.slots import Slots, binned, nearest
+from foreframe.reading.tables.stamps import DAY, SECOND
+from foreframe.reading.tables.start import given_clock
+from foreframe.reading.tables.steps import asserted, clock_of, gaps_within, near, usual_gap
+from foreframe.reading.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Placement:
+    ids: tuple[str, ...]
+    clock: Clock
+    starts: np.ndarray  # (series,)
+    offsets: np.ndarray  # (series + 1,) the first step of each series, end to end
+    rows: np.ndarray | slice | None = None  # the rows in use; None if each is simply the next step
+    steps: np.ndarray | None = None  # the step of each row in use, never falling
+    aggregate: str = "mean"
+    whole_periods: bool = False  # whether a step that lacks some of its rows has no value
+
+    @cached_property
+    def one_row_a_step(self) -> bool:
+        return self.steps is None or not (self.steps[1:] == self.steps[:-1]).any()
+
+
+def place(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+    if rows.times is None:
+        numbered = Placement(rows.ids, Clock(), np.zeros(len(rows.ids), np.int64), rows.bounds)
+        return _given_times(numbered, options)
+    if not rows.dated:
+        return _given_times(_by_number(table, rows, columns, options), options)
+    if options.freq and options.aggregate:
+        return _resampled(
+            table, rows, columns, Clock(canonical(options.freq), rows.zone), options.aggregate
+        )
+    return _as_it_lies(rows, columns, options.freq) or _repaired(table, rows, columns, options)
+
+
+def _as_it_lies(rows: Rows, columns: Columns, freq: str | None) -> Placement | None:
+    """The quick way, for rows that are already even."""
+    assert rows.times is not None
+    if not rows.gap or rows.gap >= (DAY if rows.zone else 13 * DAY):
+        return None
+    heads = (columns.readings[name][:1000] for name in columns.targets)
+    if all(np.isnan(head).mean() > 0.4 for head in heads):  # perhaps another logger's rows
+        return None
+    starts = rows.times[rows.bounds[:-1]].astype("datetime64[us]")
+    found = clock_of(rows.gap, starts[:1], rows.zone)
+    clock = asserted(found, freq, np.array([rows.gap]), rows.zone)
+    if round(clock.seconds * SECOND) != rows.gap:
+        return None
+    return Placement(rows.ids, clock, starts, rows.bounds)
+
+
+def _repaired(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+    times, series = _micros(rows), rows.series
+    gaps, leading = _step_evidence(times, series, columns)
+    gap = usual_gap(gaps) if len(gaps) else None
+    used = find_strays(table, rows, times, gap)
+    found = None if gap is None else clock_of(gap, times[used], rows.zone)
+    clock = asserted(found, options.freq, gaps, rows.zone)
+    if clock.freq == "B" and not np.is_busday(clock.local(times[used]).astype("M8[D]")).all():
+        raise InputError(
+            "--freq is B, but the times are D apart and include weekends; leave it out"
+        )
+    slots = nearest(times[used], series[used], clock, leading[used])
+    return _placed(table, rows, columns, used, slots, options.aggregate or "mean", leading)
+
+
+def _by_number(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+    """Plain numbers, such as steps or elapsed seconds, count from wherever they begin."""
+    times = _micros(rows)
+    if rows.gap == SECOND:
+        starts = times[rows.bounds[:-1]].view(np.int64) // SECOND
+        return Placement(rows.ids, Clock(), starts, rows.bounds)
+    gaps, leading = _step_evidence(times, rows.series, columns)
+    repeats = rows.repeats()
+    if len(repeats) * 3 > len(times) and not options.aggregate:
+        again = table.row(rows.position(repeats[0]))
+        raise InputError(
+            f"the times are plain numbers that start over ({again}); "
+            "name the date too with --time, or what tells the series apart with --id"
+        )
+    gap = usual_gap(gaps) if len(gaps) else SECOND
+    if gap != SECOND:
+        table.notes.append(f"the times are plain numbers, so each {gap / SECOND:g} is one step")
+    slots = nearest(times, rows.series, Clock(canonical(f"{gap}us")), leading)
+    slots = replace(slots, clock=Clock(), starts=slots.starts.view(np.int64) // gap)
+    return _placed(table, rows, columns, slice(None), slots, options.aggregate or "mean", leading)
+
+
+def _resampled(table: Table, rows: Rows, columns: Columns, clock: Clock, how: str) -> Placement:
+    times, series = _micros(rows), rows.series
+    gaps, _ = _step_evidence(times, series, columns)
+    gap = usual_gap(gaps) if len(gaps) else None
+    used = np.arange(len(times))[find_strays(table, rows, times, gap)]
+    # Events come when they will, but a logger's sum is only right with each of its rows once.
+    logged = how == "sum" and gap is not None and bool(near(gaps, gap).mean() > 0.7)
+    if logged:
+        used = _without_copies(table, rows, columns, used)
+    slots = binned(times[used], series[used], clock)
+    placement = _placed(table, rows, columns, used, slots, how, None)
+    table.notes.append(
+        f"resampled {counted(len(used), 'row')} to {counted(placement.offsets[-1], 'step')} "
+        f"of {clock.freq} by their {how}"
+    )
+    repeats = len(gaps) * 2 < len(times) - len(rows.ids)  # several sales on each date, say
+    return replace(placement, whole_periods=logged and not repeats)
+
+
+def _without_copies(table: Table, rows: Rows, columns: Columns, used: np.ndarray) -> np.ndarray:
+    """Leave out repeated times if they all repeat the readings too, as overlapping exports do."""
+    copies = rows.repeats()
+    values = [columns.readings[name] for name in columns.targets]
+    same = all(np.array_equal(v[copies], v[copies - 1], equal_nan=True) for v in values)
+    tally = all(np.fmax.reduce(v) == np.fmin.reduce(v) for v in values)  # a 1 for each event
+    if not len(copies) or not same or tally:
+        return used
+    table.notes.append(f"left out {counted(len(copies), 'repeated row')}")
+    return np.setdiff1d(used, copies, assume_unique=True)
+
+
+def _micros(rows: Rows) -> np.ndarray:
+    assert rows.times is not None
+    return rows.times.astype("datetime64[us]", copy=False)
+
+
+def _step_evidence(
+    times: np.ndarray, series: np.ndarray, columns: Columns
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gaps that show the step, and the rows that show the phase.
+
+    Where loggers take turns on the rows, these are the fullest target's own.
+    """
+    gaps = gaps_within(times, series)
+    masks = (~np.isnan(columns.readings[name]) for name in columns.targets)
+    filled = max(masks, key=lambda mask: (np.count_nonzero(mask), -mask.argmax()))
+    own = gaps_within(times[filled], series[filled]) if filled.mean() < 0.9 else gaps[:0]
+    if len(own) > 2 and near(own, usual_gap(own)).mean() > 0.6:
+        return own, filled
+    for name in () if filled.all() else columns.targets:
+        filled |= ~np.isnan(columns.readings[name])
+    return gaps, filled
+
+
+def _placed(
+    table: Table,
+    rows: Rows,
+    columns: Columns,
+    used: np.ndarray | slice,
+    slots: Slots,
+    how: str,
+    leading: np.ndarray | None,
+) -> Placement:
+    """`leading` marks the rows whose repairs are worth a note; None when resampling."""
+    series = rows.series[used]
+    lasts = np.append(np.flatnonzero(np.diff(series)), len(series) - 1)
+    offsets = np.append(0, np.cumsum(slots.slots[lasts] + 1))
+    check_span(
+        table, rows, used, slots, len(columns.targets) + len(columns.covariates), offsets[-1]
+    )
+    steps = offsets[series] + slots.slots
+    if leading is not None:
+        noted = slice(None) if leading.all() else leading[used]
+        _note_repairs(table, _micros(rows)[used][noted], steps[noted], slots.moved[noted], how)
+    return Placement(rows.ids, slots.clock, slots.starts, offsets, used, steps, how)
+
+
+def _note_repairs(
+    table: Table, times: np.ndarray, steps: np.ndarray, moved: np.ndarray, how: str
+) -> None:
+    shared = steps[1:] == steps[:-1]
+    repeated = np.count_nonzero(shared & (times[1:] == times[:-1]))
+    verb = {"mean": "averaged", "sum": "summed", "last": "kept the last of"}[how]
+    if repeated:
+        table.notes.append(f"{verb} {counted(repeated, 'row')} with a repeated time")
+    if closer := np.count_nonzero(shared) - repeated:
+        table.notes.append(f"{verb} {counted(closer, 'row')} that came faster than the usual step")
+    if moved.any():
+        table.notes.append(f"moved {counted(moved.sum(), 'uneven time')} to the nearest step")
+
+
+def _given_times(placement: Placement, options: ReadOptions) -> Placement:
+    """Step numbers become times if the user says when they begin."""
+    if not options.start_time and not options.freq:
+        return placement
+    if not options.start_time or not options.freq:
+        raise InputError("the data has no dates, so pass both --start-time and --freq, or neither")
+    clock, first = given_clock(options.start_time, options.freq, options.timezone)
+    later = placement.starts - placement.starts.min()
+    if later.max() * clock.seconds > 10_000 * YEAR:
+        raise InputError(
+            f"the series begin up to {later.max():,} steps of {clock.freq} apart, which no "
+            "calendar holds; check the step numbers"
+        )
+    starts = clock.advance(first, later)
+    return replace(placement, clock=clock, starts=starts)

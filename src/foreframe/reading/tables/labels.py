@@ -1,0 +1,83 @@
+"""A column as labels, such as ids and categories, which stay text."""
+
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from foreframe.errors import InputError
+from foreframe.reading.tables.table import Table, distinct_cells
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Runs of rows with the same label. A long table has far fewer runs than rows."""
+
+    names: tuple[str, ...]  # in order of first appearance
+    runs: np.ndarray  # (runs,) the position of each run's label in `names`; -1 where blank
+    bounds: np.ndarray  # (runs + 1,) the row at which each run begins
+
+    def codes(self) -> np.ndarray:
+        """(rows,) the position of each row's label."""
+        return np.repeat(self.runs, np.diff(self.bounds))
+
+
+def read_labels(table: Table, name: str) -> Labels:
+    column, words = table.columns[name], None
+    if pa.types.is_nested(column.type):
+        raise InputError(f'column "{name}" holds lists or objects; give it plain values')
+    if pa.types.is_dictionary(column.type):
+        merged = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        column, words = pa.chunked_array([merged.indices]), merged.dictionary
+    firsts = np.zeros(1, np.int64)
+    if len(column) > 1:
+        changes = pc.indices_nonzero(pc.not_equal(column[1:], column[:-1]).fill_null(True))
+        firsts = np.append(firsts, changes.to_numpy().view(np.int64) + 1)
+    heads = column if len(firsts) == len(column) else _taken(column, firsts)
+    distinct, places = distinct_cells(heads)
+    names: dict[str, int] = {}
+    texts = map(_text, (distinct if words is None else words.take(distinct)).to_pylist())
+    codes = [names.setdefault(text, len(names)) if text else -1 for text in texts]
+    runs = np.array([*codes, -1], np.int32)[places]
+    return Labels(tuple(names), runs, np.append(firsts, len(column)))
+
+
+def _taken(column: pa.ChunkedArray, positions: np.ndarray) -> pa.ChunkedArray:
+    """Arrow's own `take` would first copy all the chunks into one."""
+    edges = np.cumsum([0, *map(len, column.chunks)])
+    groups = np.split(positions, np.searchsorted(positions, edges[1:-1]))
+    pieces = zip(column.chunks, groups, edges, strict=False)
+    return pa.chunked_array([chunk.take(group - edge) for chunk, group, edge in pieces])
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.0f}" if value.is_integer() else str(value)
+    text = "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
+    # Spreadsheets are told to keep leading zeros by ="007".
+    return text[2:-1] if text.startswith('="') and text.endswith('"') else text
+
+
+def joined_labels(table: Table, names: tuple[str, ...]) -> Labels:
+    """One label for each combination of the columns' labels, such as `north/3`."""
+    parts = [read_labels(table, name) for name in names]
+    if len(parts) == 1:
+        return parts[0]
+    bounds = np.unique(np.concatenate([part.bounds for part in parts]))
+    codes = np.array([p.runs[np.searchsorted(p.bounds, bounds[:-1], "right") - 1] for p in parts])
+    keys = np.zeros(codes.shape[1], np.int64)
+    for part, own in zip(parts, codes, strict=True):
+        _, firsts, keys = np.unique(
+            keys * (len(part.names) + 1) + own + 1, return_index=True, return_inverse=True
+        )
+    places: dict[str, int] = {}
+    ranks = np.full(len(firsts), -1, np.int32)
+    for key in np.argsort(firsts):
+        own = codes[:, firsts[key]]
+        if own.max() >= 0:
+            texts = [p.names[c] if c >= 0 else "" for p, c in zip(parts, own, strict=True)]
+            label = "/".join(text.replace("\\", "\\\\").replace("/", "\\/") for text in texts)
+            ranks[key] = places.setdefault(label, len(places))
+    return Labels(tuple(places), ranks[keys], bounds)

@@ -1,0 +1,124 @@
+"""Any source that a user may name, as one table."""
+
+import glob
+import mmap
+import os
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from foreframe.core.files import path_of
+from foreframe.data.options import ReadOptions
+from foreframe.errors import InputError, quoted, unreadable
+from foreframe.reading.tables.archives import Content, check_size, unpack, unpacked_limit
+from foreframe.reading.tables.documents import is_json, read_json
+from foreframe.reading.tables.frames import from_arrow, from_object
+from foreframe.reading.tables.stacking import FILE_COLUMN, stacked
+from foreframe.reading.tables.table import Table
+
+_MAPPED_BYTES = 1 << 24
+
+
+def read_table(source: Any, options: ReadOptions, max_bytes: int | None = None) -> Table:
+    """Read paths, globs, "-", a file object, a data frame or an array.
+
+    `max_bytes` limits the size of a file's content once it is unpacked. Several files get a column
+    that tells which of them each row is from.
+    """
+    many = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_path, source))
+    if many or _is_path(source) or (hasattr(source, "read") and not hasattr(source, "columns")):
+        labels = (*options.id, *options.static, *options.past, *options.future)
+        as_text = None if options.decimal or options.time_format else labels
+        tables = [
+            named
+            for one in (source if many else [source])
+            for name, data in _contents(one)
+            for named in _parse(name, data, max_bytes or unpacked_limit(len(data)), as_text)
+        ]
+        alone = len(tables) == 1 and FILE_COLUMN not in options.id
+        table = tables[0][1] if alone else stacked(tables)
+    else:
+        table = from_object(source)
+    if not table.columns:
+        raise InputError("the table is empty")
+    if not len(table):
+        raise InputError(f"the table has the columns {quoted(table.columns)} but no rows")
+    return table
+
+
+def _is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _contents(source: Any) -> Iterator[tuple[str, Content]]:
+    if source == "-":
+        source = sys.stdin.buffer
+    if not _is_path(source):
+        data = source.read()
+        yield str(getattr(source, "name", "")), data.encode() if isinstance(data, str) else data
+        return
+    pattern = os.fspath(path_of(source))
+    paths = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+    if not paths:
+        raise InputError(f'there is no file "{str(source)[:200]}"')
+    for path in paths:
+        try:
+            yield path, _file_content(Path(path))
+        except IsADirectoryError:
+            raise InputError(
+                f'"{path}" is a folder; name its files, as in "{path}/*.csv"'
+            ) from None
+        except OSError as error:
+            raise InputError(f'cannot read "{path}": {error.strerror}') from None
+
+
+def _file_content(path: Path) -> Content:
+    """A large file is mapped, which spares a copy of it."""
+    with path.open("rb") as file:
+        if os.fstat(file.fileno()).st_size > _MAPPED_BYTES:
+            with suppress(OSError):  # not every file system can
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return file.read()
+
+
+def _parse(
+    name: str, data: Content, limit: int, as_text: Collection[str] | None
+) -> Iterator[tuple[str, Table]]:
+    try:
+        for member, content in unpack(name, data, limit):
+            if content is not data and content[:4] == b"PK\x03\x04":
+                unpack(member, content, limit)  # checks the size of a workbook inside an archive
+            yield member, _by_format(content, limit, as_text)
+    except InputError as error:
+        raise InputError(f"{Path(name).name}: {error}" if name else str(error)) from None
+
+
+def _by_format(data: Content, limit: int, as_text: Collection[str] | None) -> Table:
+    """Content decides, not the name: loggers call text `.xls`, and a pipe has no name."""
+    if data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from foreframe.reading.tables.workbooks import read_workbook
+
+        return read_workbook(data[:])
+    if data[:4] == b"PAR1":
+        return _read_parquet(data[:], limit)
+    from foreframe.reading.tables.text import as_utf8, read_text
+
+    data = as_utf8(data)
+    return read_json(data[:]) if is_json(data[:1000]) else read_text(data, as_text)
+
+
+def _read_parquet(data: bytes, limit: int) -> Table:
+    from pyarrow import parquet
+
+    with unreadable("the Parquet file cannot be read ({cause})"):
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        facts = file.metadata
+        stored = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+        check_size(max(stored, facts.num_rows * facts.num_columns * 8), limit)
+        table = file.read()
+        table.validate(full=True)  # damaged text would otherwise fail wherever it is first used
+        return from_arrow(table)

@@ -1,0 +1,48 @@
+"""Several files as one table."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from foreframe.errors import InputError, quoted, unreadable
+from foreframe.reading.tables.table import Table, decoded, folded
+
+FILE_COLUMN = "file"
+
+
+def stacked(files: list[tuple[str, Table]]) -> Table:
+    """The files' rows in turn, with a column that tells which file each came from."""
+    paths, tables = [path for path, _ in files], [table for _, table in files]
+    pieces: dict[str, dict[int, pa.ChunkedArray]] = {}  # by column, then by file
+    names: dict[str, str] = {}
+    for at, table in enumerate(tables):
+        own = {folded(n) if table.is_spelled_once(n) else n: n for n in table.columns}
+        if names and names.keys().isdisjoint(own):
+            raise InputError(
+                f'"{paths[at]}" has the columns {quoted(table.columns)}, '
+                f'but "{paths[0]}" has {quoted(tables[0].columns)}; read them separately'
+            )
+        for key, name in own.items():
+            pieces.setdefault(names.setdefault(key, name), {})[at] = decoded(table.columns[name])
+    sizes = [len(table) for table in tables]
+    with unreadable("the files hold different things in one column ({cause}); read them apart"):
+        columns = {name: _joined(own, sizes) for name, own in pieces.items()}
+    stems = [Path(path).stem.removesuffix(".csv") or "series" for path in paths]
+    labels = stems if len(set(stems)) == len(stems) else paths
+    origins = pa.DictionaryArray.from_arrays(np.repeat(np.arange(len(sizes)), sizes), labels)
+    columns.setdefault(FILE_COLUMN, pa.chunked_array([origins]))
+    firsts = np.cumsum([0, *sizes]).tolist()
+    parts = tuple((firsts[at], t.parts[0][1], paths[at]) for at, t in enumerate(tables) if len(t))
+    notes = list(dict.fromkeys(note for table in tables for note in table.notes))
+    return Table(columns, notes, parts, tables[0].delimiter)
+
+
+def _joined(pieces: dict[int, pa.ChunkedArray], sizes: list[int]) -> pa.ChunkedArray:
+    """One column; as text where the files disagree on its type, and blank where one lacks it."""
+    kinds = {piece.type for piece in pieces.values()}
+    kind = kinds.pop() if len(kinds) == 1 else pa.string()
+    chunks: list[pa.Array] = []
+    for at, size in enumerate(sizes):
+        chunks += pieces[at].cast(kind).chunks if at in pieces else [pa.nulls(size, kind)]
+    return pa.chunked_array(chunks, kind)

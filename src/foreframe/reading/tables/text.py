@@ -1,0 +1,143 @@
+"""Delimited text as a table of text cells."""
+
+import csv
+import re
+from collections.abc import Collection
+
+import pyarrow as pa
+from clevercsv import Sniffer
+
+from foreframe.errors import InputError
+from foreframe.reading.tables.archives import Content
+from foreframe.reading.tables.fields import plain_types, read_cells
+from foreframe.reading.tables.layout import HEAD_ROWS, find_layout, late_sample
+from foreframe.reading.tables.table import Table, is_text, matches
+
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # for text with no byte-order mark
+_BLANK_LINE = re.compile(rb"\n *\r?(?=\n)")
+_BLOCK = 1 << 16
+_LONG_BYTES = 1 << 20
+_HEAD_BYTES = 200_000
+_DIALECT_BYTES = 1_000
+
+
+def as_utf8(data: Content) -> Content:
+    """Text in any of the usual encodings, as UTF-8 without a byte-order mark."""
+    if all(data[at : at + _BLOCK].isascii() for at in range(0, len(data), _BLOCK)):
+        return data  # spares two copies
+    from bs4.dammit import UnicodeDammit
+
+    return str(UnicodeDammit(data[:], user_encodings=_ENCODINGS).unicode_markup).encode()
+
+
+def read_text(data: Content, as_text: Collection[str] | None = None) -> Table:
+    """Read UTF-8 text, whatever its delimiter and whatever stands above the table.
+
+    With `as_text`, the other columns of a long file are parsed at once if they are plainly typed.
+    """
+    data = _cleaned(data)
+    lines = _head(data)
+    delimiter, quote = _dialect(lines)
+    mended = data if delimiter else _spaces_as_tabs(data, lines)
+    delimiter = delimiter or "\t"
+    if any(f"{delimiter} {quote}" in line for line in late_sample(lines)):
+        mended = mended[:].replace(f"{delimiter} {quote}".encode(), f"{delimiter}{quote}".encode())
+    if mended is not data:
+        data, lines = mended, _head(mended)
+    rows, ends = _rows(lines, delimiter, quote)
+    layout = find_layout(rows)
+    start, width = layout.start, len(layout.names)
+    while width > 1 and start < len(rows) and rows[start] in ([], [""]):
+        start += 1
+    above = lines[: ends[start]]
+    body = pa.py_buffer(data)[len("".join(above).encode()) :]
+    if not layout.dated and width > 1 and _BLANK_LINE.search(body):
+        # With no times to go by, an empty line would pass for a step with no readings.
+        body = pa.py_buffer(_BLANK_LINE.sub(b"", body))
+    table = Table({}, layout.notes, ((0, len(above) + 1, ""),), delimiter)
+    is_long = as_text is not None and len(data) > _LONG_BYTES
+    types = plain_types(layout.names, rows[start:], as_text or (), delimiter) if is_long else {}
+    table.columns = read_cells(body, layout.names, types, quote, table)
+    if any(map(is_text, table.columns.values())) and data.find(quote.encode()) >= 0:
+        _check_quotes(table)
+    return table
+
+
+def _cleaned(data: Content) -> Content:
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:1000])) > 10:
+        raise InputError("the file is not a table; give CSV, xlsx, Parquet or JSON")
+    if data.find(b"\0") >= 0:  # a logger that loses power leaves these
+        data = data[:].replace(b"\0", b"")
+    if b"\r\r\n" in data[:_HEAD_BYTES]:  # Windows line ends that were converted twice
+        data = data[:].replace(b"\r\r\n", b"\n")
+    return data
+
+
+def _rows(lines: list[str], delimiter: str, quote: str) -> tuple[list[list[str]], list[int]]:
+    """The rows, and the number of lines above each."""
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+    rows, ends = [], [0]
+    try:
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error as error:
+        raise InputError(f"row {ends[-1] + 1} cannot be read ({error}); check its quotes") from None
+    return rows, ends
+
+
+def _check_quotes(table: Table) -> None:
+    """A quote that is never closed swallows the rows below it."""
+    row = rf"\n([^\n]*[{table.delimiter}]){{{min(len(table.columns) - 1, 20)}}}"
+    for column in filter(is_text, table.columns.values()):
+        # Each chunk's text lies end to end, so most columns are cleared by one quick search.
+        if not any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks):
+            continue
+        if (swallowed := matches(column, row) & matches(column, r"\n[^\n]*\d\D\d")).any():
+            raise InputError(f"{table.row(swallowed.argmax())} opens a quote that is never closed")
+
+
+def _head(data: Content) -> list[str]:
+    """The first lines with their ends; fewer of them where they are very long."""
+    size = _HEAD_BYTES
+    while len(lines := data[:size].splitlines(keepends=True)) < 16 and size < len(data):
+        size *= 4
+    return [line.decode() for line in lines[: min(HEAD_ROWS, len(lines) - (size < len(data)))]]
+
+
+def _dialect(lines: list[str]) -> tuple[str, str]:
+    """The delimiter and quote of the rows richest in digits, clear of any preamble and footer."""
+    filled = [line.strip("\r\n") for line in lines if line.strip(" \t\r\n,;|")]
+    if not filled:
+        raise InputError("the file is empty")
+    late = late_sample(filled)
+    if "," not in filled[0] and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in late):
+        return ";", '"'  # a single column, perhaps with decimal commas
+    digits = [sum(map(line[:200].count, "0123456789")) / len(line[:200]) for line in late]
+    picked = [line for line, share in zip(late, digits, strict=True) if share * 2 >= max(digits)]
+    count = min(4, max(2, _DIALECT_BYTES // len(picked[0])))
+    text = "\n".join(line[:_DIALECT_BYTES] for line in picked[:count])
+    dialect = Sniffer().sniff(text, delimiters=_candidates(picked, filled))
+    if dialect is None:
+        return ",", '"'
+    return dialect.delimiter or "", "'" if dialect.quotechar == "'" else '"'
+
+
+def _candidates(rows: list[str], lines: list[str]) -> str:
+    """Commas stand inside dates and numbers too, so they yield to a mark that every row has."""
+    for mark in "\t;|":
+        if all(mark in re.sub('"[^"]*"', "", row) for row in rows):
+            first = next(at for at, line in enumerate(lines) if mark in line)
+            if not first or not 0 < lines[first - 1].count(",") == lines[first].count(","):
+                return mark
+    return ",;\t|"
+
+
+def _spaces_as_tabs(data: Content, lines: list[str]) -> Content:
+    if not any(len(line.split()) > 1 for line in lines[len(lines) // 2 :]):
+        return data
+    data = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", data)
+    # A date stays with its time of day, unless the header names the two apart.
+    apart = re.search(rb"(?i)\bdat(e|um) +(time|zeit|uhrzeit)\b", data[:_HEAD_BYTES])
+    joined = rb"" if apart else rb"(?!(?<=\d) \d\d?:\d\d)"
+    return re.sub(rb'("[^"\n]*")|' + joined + rb"(?! [AP]M\b) +", lambda m: m[1] or b"\t", data)

@@ -1,1 +1,0 @@
-"""Sensor series: the data, its models and its pictures."""

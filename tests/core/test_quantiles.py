@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from foreframe import InputError
+from foreframe.core.quantiles import KNOTS, chance_above, interpolate, levels_of, normal_scores
+from foreframe.training.calibration import offsets_at, residual_quantiles
+
+
+def test_a_normal_distribution_is_recovered_between_and_beyond_the_knots():
+    levels = (0.001, 0.025, 0.55, 0.975)
+    found = interpolate(10 + 2 * normal_scores(KNOTS), KNOTS, levels)
+    np.testing.assert_allclose(found, 10 + 2 * normal_scores(levels))
+
+
+@pytest.mark.parametrize("level", [0.002, 0.3, 0.77, 0.995])
+def test_the_chance_above_a_quantile_is_the_rest(level):
+    skewed = np.exp(normal_scores(KNOTS))[None]
+    value = interpolate(skewed, KNOTS, (level,)).item()
+    assert chance_above(skewed, KNOTS, value).item() == pytest.approx(1 - level)
+
+
+def test_a_certain_value_is_not_above_itself():
+    certain = np.full((1, len(KNOTS)), 5.0)
+    assert [chance_above(certain, KNOTS, x).item() for x in (4.9, 5.0, 5.1)] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("quantiles", [[0], [90], [float("nan")], ["high"], [None]])
+def test_a_level_outside_zero_to_one_is_refused(quantiles):
+    with pytest.raises(InputError, match="quantile"):
+        levels_of(quantiles)
+
+
+def test_calibration_follows_the_errors_of_each_lead_and_widens_past_them():
+    spreads = np.array([1.0, 2.0, 4.0])
+    residuals = np.random.default_rng(0).normal(size=(4000, 3, 1)) * spreads[:, None]
+    residuals[::7] = np.nan
+    upper = offsets_at(residual_quantiles(residuals), (1, 2, 3, 12), (0.9,))[:, 0, 0]
+    np.testing.assert_allclose(upper, 1.2816 * np.array([1, 2, 4, 8]), rtol=0.06)
