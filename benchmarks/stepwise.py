@@ -22,7 +22,7 @@ from foreframe.models.stepwise.settings import ARTICLE
 from foreframe.models.stepwise.task import StepTask
 from foreframe.models.stepwise.tokens import Tokenizer
 from foreframe.training.learner import Learner
-from foreframe.training.team import Team
+from foreframe.training.process_group import ProcessGroup
 from tests.models.stepwise.plain_stepwise import PlainTransformer, plain_sampled_predictions
 
 # Each changes one thing from the default.
@@ -120,7 +120,7 @@ def speed(options):
             ff.nn.build("stepwise", recipe="article"),
         )
         task = StepTask(network, tokenizer, data, Holdout.of(data, 1, 1), 1)
-        learner = Learner(task, recipe_for(settings), torch.device("cpu"), Team())
+        learner = Learner(task, recipe_for(settings), torch.device("cpu"), ProcessGroup())
         # Late in the schedule, where every input past the 24th is fed: the slowest case.
         rate = batch / seconds(10, partial(learner.step, 0, 0, 1.0, 1.0))
         print(f"two passes, batch {batch}: {rate:.0f} windows/s, {rate / baseline:.1f}x")

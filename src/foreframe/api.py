@@ -19,14 +19,14 @@ from foreframe.models.fitting import (
     settings_of,
     trained,
     trained_into,
-    with_team,
+    with_group,
 )
 from foreframe.models.forecaster import Job
 from foreframe.models.leads import Horizon, Leads, leads_of, usual_leads
 from foreframe.models.model import Model, ModelChoice, resolve
 from foreframe.models.storage.folder import check_destination
 from foreframe.reading.dispatch import read
-from foreframe.training.team import joined
+from foreframe.training.process_group import joined
 
 if TYPE_CHECKING:
     from torch import nn
@@ -66,8 +66,8 @@ def fit(
         name = "swinunet3d" if isinstance(known, Grid) else "stepwise"
     ahead = leads_of(known, horizon, leads)
     job = Job(name, ahead, settings_of(settings), budget, holidays, related, network)
-    with joined() as team:
-        job = with_team(job, team)
+    with joined() as group:
+        job = with_group(job, group)
         fitted = trained(known, job) if folder is None else trained_into(folder, known, job, resume)
     return replace(fitted, notes=known.notes + fitted.notes + fitted.forecaster.history.notes)
 

@@ -81,7 +81,8 @@ def test_covariates_keep_their_kind():
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("leads", []), ("targets", None), ("freq", 1), ("habits", {"codes": 1})]
+    ("name", "value"),
+    [("leads", []), ("targets", None), ("freq", 1), ("habits", {"codes": 1})],
 )
 def test_a_description_of_the_wrong_shape_is_damage(tmp_path, name, value):
     ff.fit(ROWS, 1, "last", out=tmp_path / "m")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from foreframe.data.clock import Clock
-from foreframe.data.habits import Habits
+from foreframe.data.conventions import Conventions
 from foreframe.data.options import ReadOptions
 from foreframe.data.summary import Summary
 
@@ -68,7 +68,7 @@ class Series:
     notes: tuple[str, ...] = ()  # each repair made while reading, with its count
     options: ReadOptions = field(default_factory=ReadOptions)  # to read later files the same way
     summary: Summary = field(default_factory=Summary)
-    habits: Habits = field(default_factory=Habits)
+    conventions: Conventions = field(default_factory=Conventions)
 
     def __post_init__(self) -> None:
         count = len(self.ids)

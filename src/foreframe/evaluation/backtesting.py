@@ -14,9 +14,9 @@ from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.data.series import Series
 from foreframe.errors import InputError
-from foreframe.evaluation.grids import GridTrial
+from foreframe.evaluation.grids import GridWindows
 from foreframe.evaluation.report.backtest import Backtest
-from foreframe.evaluation.series import SeriesTrial
+from foreframe.evaluation.series import SeriesWindows
 from foreframe.models.catalog import BASELINES, forecaster_class
 from foreframe.models.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
 from foreframe.models.forecaster import Job
@@ -55,7 +55,7 @@ def backtest(
     first = next((one for _, one in chosen if isinstance(one, Model)), None)
     known = (first.schema.read if first else read_with)(data, ReadOptions.of(options))
     ahead = leads_of(known, horizon, leads, first.leads if first else ())
-    trial = _plan(known, ahead, windows)
+    backtest_windows = _plan(known, ahead, windows)
     entrants = _entrants(known, chosen)
     named = [one for _, one in chosen if isinstance(one, str)]
     jobs, configured = _jobs(
@@ -68,11 +68,11 @@ def backtest(
         if name not in BASELINES
         and (must_fit or not forecaster_class(known.kind, name).ready(known, job))
     ]
-    training, trial = trial.split() if to_fit else (known, trial)
+    training, backtest_windows = backtest_windows.split() if to_fit else (known, backtest_windows)
 
-    outcomes, notes = {}, [*known.notes, *trial.notes]
+    outcomes, notes = {}, [*known.notes, *backtest_windows.notes]
     for label, model in entrants.items():
-        saw_windows = isinstance(model, Model) and _saw(model, trial.first_time)
+        saw_windows = isinstance(model, Model) and _saw(model, backtest_windows.first_time)
         if isinstance(model, str):
             job = replace(jobs[model], budget=budget_of(time_limit, steps, seed, device))
             model = (trained if model in to_fit else ready_or_trained)(training, job)
@@ -82,12 +82,12 @@ def backtest(
                 f"{label} was fitted on data up to {str(model.schema.seen_until)[:16]}, which "
                 "overlaps the windows in time; if it saw these series, its scores are too good"
             )
-        scored = replace(trial, data=model.schema.conform(known))
+        scored = replace(backtest_windows, data=model.schema.conform(known))
         outcome = scored.run(model.forecaster, label, limits)
         outcomes[label] = replace(outcome, saw_windows=saw_windows)
     if not any(outcome.by_lead.any() for outcome in outcomes.values()):
         raise InputError("the windows hold no readings to score; raise --windows")
-    return Backtest(known, ahead, trial.windows, outcomes, tuple(notes), command)
+    return Backtest(known, ahead, backtest_windows.windows, outcomes, tuple(notes), command)
 
 
 def _jobs(
@@ -132,8 +132,8 @@ def _as_called(arguments: Mapping[str, Any]) -> str:
 
 def _plan(data: Series | Grid, leads: tuple[int, ...], windows: int | None) -> Any:
     if isinstance(data, Grid):
-        return GridTrial.plan(data, leads, windows)
-    return SeriesTrial.plan(data, leads, windows)
+        return GridWindows.plan(data, leads, windows)
+    return SeriesWindows.plan(data, leads, windows)
 
 
 def _entrants(

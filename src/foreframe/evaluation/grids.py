@@ -11,7 +11,7 @@ from foreframe.core import metrics
 from foreframe.core.calendar import season
 from foreframe.core.quantiles import DECILES
 from foreframe.data.grid import Grid
-from foreframe.evaluation.trial import INTERVALS, Outcome, count_covered, count_windows
+from foreframe.evaluation.scores import INTERVALS, ModelScores, count_covered, count_windows
 from foreframe.forecasts.grid import GridForecast
 from foreframe.models.forecaster import Forecaster
 from foreframe.models.grids.forecasting import forecast_grid
@@ -23,7 +23,7 @@ _CELL_TERMS = [metrics.TERMS.index(name) for name in ("squared", "count")]
 
 
 @dataclass(frozen=True)
-class GridOutcome(Outcome[GridForecast]):
+class GridOutcome(ModelScores[GridForecast]):
     """With the errors of each cell. Maps are too large to keep, so a window is forecast anew."""
 
     by_cell: np.ndarray  # (y, x, channel) mean squared errors; NaN where nothing was scored
@@ -31,7 +31,7 @@ class GridOutcome(Outcome[GridForecast]):
 
 
 @dataclass(frozen=True)
-class GridTrial:
+class GridWindows:
     """The last windows of a grid, back to back."""
 
     data: Grid
@@ -40,7 +40,7 @@ class GridTrial:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def plan(cls, data: Grid, leads: tuple[int, ...], windows: int | None) -> "GridTrial":
+    def plan(cls, data: Grid, leads: tuple[int, ...], windows: int | None) -> "GridWindows":
         """No window reaches across runs."""
         horizon = leads[-1]
         possible: list[int] = []
@@ -60,7 +60,7 @@ class GridTrial:
         """The time of the earliest frame that is scored."""
         return np.asarray(self.data.times[self.origins].min())
 
-    def split(self) -> tuple[Grid, "GridTrial"]:
+    def split(self) -> tuple[Grid, "GridWindows"]:
         """The frames before the first window, to fit on, and the windows that follow them."""
         return self.data.until(int(self.origins[0])), self
 

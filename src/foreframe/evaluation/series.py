@@ -10,21 +10,21 @@ from foreframe.core import metrics
 from foreframe.core.calendar import season
 from foreframe.core.quantiles import DECILES
 from foreframe.data.series import Cases, Series
-from foreframe.evaluation.trial import Outcome, count_covered, count_windows
+from foreframe.evaluation.scores import ModelScores, count_covered, count_windows
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.forecaster import Forecaster
 from foreframe.models.series.forecasting import forecast_series
 
 
 @dataclass(frozen=True)
-class SeriesOutcome(Outcome[SeriesForecast]):
+class SeriesOutcome(ModelScores[SeriesForecast]):
     """With the errors of each single forecast."""
 
     by_case: np.ndarray  # (cases, targets, TERMS)
 
 
 @dataclass(frozen=True)
-class SeriesTrial:
+class SeriesWindows:
     """The last windows of each series, back to back."""
 
     data: Series
@@ -35,7 +35,7 @@ class SeriesTrial:
     notes: tuple[str, ...]
 
     @classmethod
-    def plan(cls, data: Series, leads: tuple[int, ...], windows: int | None) -> "SeriesTrial":
+    def plan(cls, data: Series, leads: tuple[int, ...], windows: int | None) -> "SeriesWindows":
         """Each window needs at least a horizon of history before it."""
         horizon = leads[-1]
         possible = (int(data.lengths.max()) - max(horizon, 2)) // horizon
@@ -54,7 +54,7 @@ class SeriesTrial:
         """The time of the earliest step that is scored."""
         return np.asarray(self.data.times(self.cases, 0, 1).min())
 
-    def split(self) -> tuple[Series, "SeriesTrial"]:
+    def split(self) -> tuple[Series, "SeriesWindows"]:
         """Data to fit on, and the windows that are later than all of it.
 
         Sensors share their weather, so one's later readings would give away another's window.

@@ -21,7 +21,7 @@ from foreframe.models.model import Model
 from foreframe.models.progress import progress_bar
 from foreframe.models.schema import Schema, digest, roles_in
 from foreframe.training.budget import Budget
-from foreframe.training.team import Team
+from foreframe.training.process_group import ProcessGroup
 
 log = logging.getLogger("foreframe")
 
@@ -72,7 +72,7 @@ def trained(data: Series | Grid, job: Job) -> Model:
     if job.name not in BASELINES:
         limit = f"{job.budget.steps} steps" if job.budget.steps else f"{job.budget.seconds:g} s"
         job.budget.on_note(f"fitting {job.name} for up to {limit}")
-    with progress_bar(job.name, job.budget.team.leads) as show:
+    with progress_bar(job.name, job.budget.group.is_leader) as show:
         forecaster = method.fit(data, replace(job, budget=replace(job.budget, on_progress=show)))
     schema = Schema.of(data, forecaster.uses, learned=forecaster.network is not None)
     return Model(job.name, forecaster, schema, job.leads, _unused(data, schema, job.name))
@@ -81,29 +81,29 @@ def trained(data: Series | Grid, job: Job) -> Model:
 def trained_into(folder: Path, data: Series | Grid, job: Job, resume: bool) -> Model:
     """Fit and save, with checkpoints beside the folder. A signal saves the best weights so far."""
     checkpoint = folder.with_name(f".{folder.name}.checkpoint")
-    team = job.budget.team
+    group = job.budget.group
     with deferred_signals() as signalled, ExitStack() as held:
-        team.from_leader(lambda: held.enter_context(sole_writer(folder)))
+        group.from_leader(lambda: held.enter_context(sole_writer(folder)))
         budget = replace(
             job.budget,
             checkpoint=checkpoint,
             resume=resume,
             identity=_identity(data, job),
-            interrupted=lambda: bool(team.highest(signalled())[0]),
+            interrupted=lambda: bool(group.highest(signalled())[0]),
         )
         model = trained(data, replace(job, budget=budget))
-        team.from_leader(lambda: model.save(folder))
+        group.from_leader(lambda: model.save(folder))
         if budget.interrupted():
             budget.on_note(f'saved "{folder}"; add --resume to go on')
-        elif team.leads:
+        elif group.is_leader:
             checkpoint.unlink(missing_ok=True)
     return model
 
 
-def with_team(job: Job, team: Team) -> Job:
-    """The job as one worker of this team does it: only the leader reports."""
-    on_note = job.budget.on_note if team.leads else log.debug
-    return replace(job, budget=replace(job.budget, team=team, on_note=on_note))
+def with_group(job: Job, group: ProcessGroup) -> Job:
+    """The job as one worker of this group does it: only the leader reports."""
+    on_note = job.budget.on_note if group.is_leader else log.debug
+    return replace(job, budget=replace(job.budget, group=group, on_note=on_note))
 
 
 def _unused(data: Series | Grid, schema: Schema, who: str) -> tuple[str, ...]:
@@ -122,5 +122,5 @@ def _identity(data: Series | Grid, job: Job) -> str:
         budget.seed,
         budget.steps,
     ]
-    facts.append(budget.team.size)
+    facts.append(budget.group.size)
     return sha256(json.dumps([*facts, digest(data)], sort_keys=True).encode()).hexdigest()

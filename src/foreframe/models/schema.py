@@ -8,8 +8,8 @@ import numpy as np
 
 from foreframe.core.stored import rebuilt, require
 from foreframe.data.clock import Clock
+from foreframe.data.conventions import Conventions
 from foreframe.data.grid import Grid
-from foreframe.data.habits import Habits
 from foreframe.data.options import ReadOptions
 from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
@@ -28,7 +28,7 @@ class Schema:
     opening: str = ""  # a digest of the first readings: the remembered start time is theirs alone
     seen_until: str | None = None  # the newest time that the model learned from
     cells: list[int] | None = None  # a grid's rows and columns; maps of other sizes do too
-    habits: dict[str, Any] = field(default_factory=dict)  # of a table, as in `Habits`
+    habits: dict[str, Any] = field(default_factory=dict)  # of a table, as in `Conventions`
 
     def __post_init__(self) -> None:
         require(0 < len(self.targets) == len(set(self.targets)), "targets")
@@ -37,7 +37,7 @@ class Schema:
             self.seen_until is None or not np.isnat(np.datetime64(self.seen_until)), "seen_until"
         )
         ReadOptions.of(self.options)
-        rebuilt(Habits, asdict(Habits()) | self.habits)
+        rebuilt(Conventions, asdict(Conventions()) | self.habits)
 
     @classmethod
     def of(cls, data: Series | Grid, roles: frozenset[str], learned: bool) -> "Schema":
@@ -49,7 +49,7 @@ class Schema:
         seen = str(_last_time(data)) if learned and data.clock.freq else None
         opening = _opening(data) if "start_time" in options else ""
         cells = [*data.shape[1:3]] if isinstance(data, Grid) else None
-        habits = asdict(data.habits) if isinstance(data, Series) else {}
+        habits = asdict(data.conventions) if isinstance(data, Series) else {}
         freq, targets = data.clock.freq, [*data.targets]
         return cls(data.kind, freq, targets, covariates, options, opening, seen, cells, habits)
 
@@ -63,7 +63,7 @@ class Schema:
         remembered = {k: v for k, v in remembered.items() if v and k not in given.given()}
         options = ReadOptions.of(remembered | given.given())
         try:
-            data = read_with(source, options, max_bytes, Habits(**self.habits))
+            data = read_with(source, options, max_bytes, Conventions(**self.habits))
         except InputError as error:
             flags = ", ".join(
                 f"{name} {quoted([value] if isinstance(value, str) else value)}"

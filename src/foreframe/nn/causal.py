@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from foreframe.nn import wide
+from foreframe.nn import chunked_feed_forward
 
 
 @dataclass
@@ -113,6 +113,6 @@ class DecoderBlock(nn.Module):
 
     def _feed_forward(self, tokens: Tensor) -> Tensor:
         up, activation, down = cast(tuple[nn.Linear, nn.Module, nn.Linear], self.feed_forward)
-        if isinstance(activation, nn.ReLU) and wide.suits(tokens, up):
-            return wide.wide_feed_forward(tokens, up, down)
+        if isinstance(activation, nn.ReLU) and chunked_feed_forward.suits(tokens, up):
+            return chunked_feed_forward.feed_forward(tokens, up, down)
         return self.feed_forward(tokens)

@@ -2,8 +2,8 @@
 
 from typing import Unpack
 
+from foreframe.data.conventions import Conventions
 from foreframe.data.grid import Grid
-from foreframe.data.habits import Habits
 from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
@@ -21,7 +21,10 @@ def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
 
 
 def read_with(
-    source: object, options: ReadOptions, max_bytes: int | None = None, habits: Habits | None = None
+    source: object,
+    options: ReadOptions,
+    max_bytes: int | None = None,
+    conventions: Conventions | None = None,
 ) -> Series | Grid:
     """`read`, for options that are already normalised. `max_bytes` limits an unpacked table."""
     if isinstance(source, Series | Grid):
@@ -39,4 +42,4 @@ def read_with(
         return read_grid(source, options)
     from foreframe.reading.series import read_series
 
-    return read_series(source, options, max_bytes, habits)
+    return read_series(source, options, max_bytes, conventions)

@@ -17,7 +17,7 @@ from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.reading.grids.sources import is_grid
 from foreframe.reading.tables.sources import read_table
-from foreframe.serve.desk import Desk
+from foreframe.serve.handler import RequestHandler
 from foreframe.serve.limits import MB
 from foreframe.serve.questions import Answer, Question
 from foreframe.serve.uploads import upload_of
@@ -25,19 +25,19 @@ from foreframe.serve.uploads import upload_of
 _MOST_PICTURES, _MOST_LEADS, _MOST_CHOICES = 6, 8, 2000
 
 
-def preview(desk: Desk, body: bytes, question: Question) -> Answer:
+def preview(handler: RequestHandler, body: bytes, question: Question) -> Answer:
     """As far as it gets: with a problem come the columns that may solve it."""
-    facts: dict[str, Any] = {"model": desk.name}
-    file = upload_of(body, question.reading(), desk.limits)
+    facts: dict[str, Any] = {"model": handler.name}
+    file = upload_of(body, question.reading(), handler.limits)
     facts["kind"] = "grid" if is_grid(file) else "series"
     if facts["kind"] == "series":
         with suppress(InputError):  # `read` says why
-            table = read_table(BytesIO(body), ReadOptions(), desk.limits.unpacked_mb * MB)
+            table = read_table(BytesIO(body), ReadOptions(), handler.limits.unpacked_mb * MB)
             facts["columns"] = list(table.columns)[:_MOST_CHOICES]
     try:
-        data = desk.read(file, question)
+        data = handler.read(file, question)
         facts |= {"targets": data.targets[:_MOST_CHOICES], "freq": data.clock.freq}
-        forecast = desk.forecast(data, question)
+        forecast = handler.forecast(data, question)
         shown = _series(forecast) if isinstance(forecast, SeriesForecast) else _maps(forecast)
         facts |= {"notes": forecast.notes, **shown}
     except InputError as error:

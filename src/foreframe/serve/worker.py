@@ -13,7 +13,7 @@ from foreframe.serve.limits import Limits, Refusal
 from foreframe.serve.questions import Answer, Question
 
 if TYPE_CHECKING:
-    from foreframe.serve.desk import Desk
+    from foreframe.serve.handler import RequestHandler
 
 Work = Literal["forecast", "preview"]
 
@@ -33,29 +33,29 @@ def _follow_parent() -> None:
 
 
 @cache
-def _desk(model: str, limits: Limits) -> "Desk":
-    from foreframe.serve.desk import Desk
+def _handler(model: str, limits: Limits) -> "RequestHandler":
+    from foreframe.serve.handler import RequestHandler
 
-    desk = Desk.open(model, limits)
+    handler = RequestHandler.open(model, limits)
     gc.freeze()  # the collector would otherwise walk all of torch and pandas now and then
-    return desk
+    return handler
 
 
 def load(model: str, limits: Limits) -> str:
     """Open the model, and give its name."""
-    return _desk(model, limits).name
+    return _handler(model, limits).name
 
 
 def perform(model: str, limits: Limits, work: Work, body: bytes, question: Question) -> Answer:
     """Answer one request. Past the time limit the process ends, even from within native code."""
-    desk = _desk(model, limits)
+    handler = _handler(model, limits)
     faulthandler.dump_traceback_later(limits.seconds, exit=True)
     try:
         if work == "forecast":
-            return desk.answer(body, question)
+            return handler.answer(body, question)
         from foreframe.serve.preview import preview
 
-        return preview(desk, body, question)
+        return preview(handler, body, question)
     except MemoryError:
         raise Refusal("there is not enough memory for this request; send less data") from None
     finally:

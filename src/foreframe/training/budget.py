@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from foreframe.training.team import Team
+from foreframe.training.process_group import ProcessGroup
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Budget:
     steps: int | None = None
     seed: int = 0
     device: str | None = None  # None takes the best one present
-    team: Team = field(default_factory=Team)
+    group: ProcessGroup = field(default_factory=ProcessGroup)
     began: float = field(default_factory=time.monotonic)
     checkpoint: Path | None = None  # where the loop keeps its state as it goes
     resume: bool = False
@@ -37,7 +37,7 @@ class Budget:
 
     def seconds_left(self) -> float:
         """Until the time limit; the same on every worker, so all of them must ask."""
-        return self.seconds - self.team.highest(time.monotonic() - self.began)[0]
+        return self.seconds - self.group.highest(time.monotonic() - self.began)[0]
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from torch.nn.parallel import DistributedDataParallel
 
 from foreframe.training.checkpoints import Groups
 from foreframe.training.devices import autocast, moved, seeded
+from foreframe.training.process_group import ProcessGroup
 from foreframe.training.recipe import Recipe, Task
-from foreframe.training.team import Team
 
 
 class _Objective(nn.Module):
@@ -27,11 +27,13 @@ class _Objective(nn.Module):
 class Learner:
     """The tensors of a run: weights, their moving average, the best so far, the optimizers."""
 
-    def __init__(self, task: Task, recipe: Recipe, device: torch.device, team: Team) -> None:
-        self.task, self.recipe, self.device, self.team = task, recipe, device, team
+    def __init__(
+        self, task: Task, recipe: Recipe, device: torch.device, group: ProcessGroup
+    ) -> None:
+        self.task, self.recipe, self.device, self.group = task, recipe, device, group
         self.network = task.network.to(device)
         self.shared: DistributedDataParallel | None = None
-        if team.size > 1:
+        if group.size > 1:
             self.shared = DistributedDataParallel(_Objective(task), find_unused_parameters=True)
         self.parameters = [p for p in self.network.parameters() if p.requires_grad]
         self.optimizers = list(recipe.optimizers(self.network))
@@ -48,9 +50,9 @@ class Learner:
             parameter.grad = None
         for part in range(recipe.accumulate):
             # Two workers draw the very batches that one would with twice the accumulation.
-            rng = np.random.default_rng([seed, step, self.team.rank * recipe.accumulate + part])
+            rng = np.random.default_rng([seed, step, self.group.rank * recipe.accumulate + part])
             loss += self._backward(rng, share, last=part == recipe.accumulate - 1)
-        loss = self.team.total(loss)[0] / self.team.size
+        loss = self.group.total(loss)[0] / self.group.size
         norm = nn.utils.clip_grad_norm_(self.parameters, recipe.clip_norm or math.inf, foreach=True)
         if not math.isfinite(loss + norm.item()):
             return math.nan
@@ -82,10 +84,10 @@ class Learner:
         self.network.eval()
         total = count = 0.0
         with self._averaged(), torch.no_grad(), autocast(self.device, self.recipe.precision):
-            for batch in islice(self.task.validation(), self.team.rank, None, self.team.size):
+            for batch in islice(self.task.validation(), self.group.rank, None, self.group.size):
                 error, cases = self.task.score(moved(batch, self.device))
                 total, count = total + error, count + cases
-        total, count = self.team.total(total, count)
+        total, count = self.group.total(total, count)
         return total / count if count else None
 
     def keep(self) -> None:

@@ -1,6 +1,6 @@
 """The one training loop: when to step, validate, checkpoint and stop.
 
-Every decision follows from values that the workers of a team share, so they all make the same.
+Every decision follows from values that the workers of a group share, so they all make the same.
 """
 
 import math
@@ -45,7 +45,7 @@ def train(task: Task, recipe: Recipe, budget: Budget) -> History:
 class _Run:
     def __init__(self, task: Task, recipe: Recipe, budget: Budget) -> None:
         self.recipe, self.budget = recipe, budget
-        self.learner = Learner(task, recipe, best_device(budget.device), budget.team)
+        self.learner = Learner(task, recipe, best_device(budget.device), budget.group)
         self.tally = self._resumed() if budget.resume else _Tally()
         self.allowance = budget.seconds_left()
         self.began = time.monotonic() - self.tally.seconds
@@ -78,7 +78,7 @@ class _Run:
     def _lap(self) -> float:
         """Read the clock into the tally, and return the seconds since it was last read."""
         before = self.tally.seconds
-        (self.tally.seconds,) = self.budget.team.highest(time.monotonic() - self.began)
+        (self.tally.seconds,) = self.budget.group.highest(time.monotonic() - self.began)
         return self.tally.seconds - before
 
     def _share(self) -> float:
@@ -150,14 +150,16 @@ class _Run:
         if (path := budget.checkpoint) is not None and (due or now) and share < 1:
             self.saved_at, self.saved_share = tally.seconds, share
             facts, tensors = asdict(tally), self.learner.tensors()
-            budget.team.from_leader(lambda: write_checkpoint(path, budget.identity, facts, tensors))
+            budget.group.from_leader(
+                lambda: write_checkpoint(path, budget.identity, facts, tensors)
+            )
 
     def _resumed(self) -> _Tally:
         budget, path = self.budget, self.budget.checkpoint
-        if path is None or not budget.team.from_leader(path.exists):
+        if path is None or not budget.group.from_leader(path.exists):
             budget.on_note("there is no checkpoint yet; starting afresh")
             return _Tally()
-        facts, groups = budget.team.from_leader(lambda: read_checkpoint(path, budget.identity))
+        facts, groups = budget.group.from_leader(lambda: read_checkpoint(path, budget.identity))
         self.learner.load(groups)
         budget.on_note(f"resuming from step {facts['step']}")
         return _Tally(**{**facts, "records": [Record(**record) for record in facts["records"]]})

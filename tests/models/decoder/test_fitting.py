@@ -10,10 +10,10 @@ import torch
 
 import foreframe as ff
 from foreframe.data.series import Cases
-from foreframe.models.decoder.checks import Outcome
 from foreframe.models.decoder.effects import covariate_effects
 from foreframe.models.decoder.related import Related
-from foreframe.models.decoder.rows import Rows
+from foreframe.models.decoder.rows import Windows
+from foreframe.models.decoder.validation import ValidationScores
 
 LENGTH, HORIZON = 380, 4
 QUICK = {"steps": 40, "settings": {"batch": 32, "learning_rate": 2e-3}}
@@ -136,7 +136,7 @@ def test_two_readings_can_be_fitted():
 
 def outcome(losses, misses=None):
     leads = np.tile(np.arange(1, 33), (len(losses), 1))
-    return Outcome(
+    return ValidationScores(
         losses, np.arange(len(losses)), leads, np.ones(leads.shape) if misses is None else misses
     )
 
@@ -164,7 +164,7 @@ def crowd_of(count, shared):
 def foretold(data, related):
     """The correlation of the last series' outlooks with what its own past leaves open."""
     origins = np.arange(100, LENGTH - 2)
-    rows = Rows(Cases(np.full(len(origins), len(data) - 1), origins), origins * 0)
+    rows = Windows(Cases(np.full(len(origins), len(data) - 1), origins), origins * 0)
     outlooks = related.features(data, rows, np.full((len(origins), 1), 2))[:, 0, -1]
     own, truth = rows.read(data, np.arange(-8, 0)), rows.read(data, np.array([1]))[:, 0]
     return np.corrcoef(outlooks, truth - own @ np.linalg.lstsq(own, truth)[0])[0, 1]
@@ -197,7 +197,7 @@ def test_a_model_with_related_series_reads_no_future_and_survives_storage(tmp_pa
 
 def test_a_short_history_gives_no_outlook_for_a_long_lead():
     data = crowd_of(6, 1).until(np.full(6, 100))
-    rows = Rows.numbered(data, data.until(data.lengths - 50).ends())
+    rows = Windows.numbered(data, data.until(data.lengths - 50).ends())
     outlooks = Related.fit(data).features(data, rows, np.tile([1, 24], (6, 1)))[..., -1]
     assert outlooks[:, 0].all()
     assert not outlooks[:, 1].any()

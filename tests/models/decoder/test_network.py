@@ -4,10 +4,10 @@ import torch
 
 import foreframe as ff
 from foreframe.core.quantiles import KNOTS
+from foreframe.models.decoder.averages import SlotMeans, smoothed, trends
 from foreframe.models.decoder.candidates import CANDIDATES
 from foreframe.models.decoder.cycles import Timeline, cycle_inputs
 from foreframe.models.decoder.evidence import RECENT, gather_evidence
-from foreframe.models.decoder.folds import Fold, smoothed, trends
 from foreframe.models.decoder.forecaster import bundled
 from foreframe.models.decoder.scaling import scale
 
@@ -30,7 +30,7 @@ def test_a_fold_gives_the_weighted_mean_of_the_others_in_a_slot():
     rng = np.random.default_rng(0)
     values, weights, slots = rng.normal(size=40), rng.uniform(0.1, 1, 40), rng.integers(5, size=40)
     slots[7] = 9
-    fold = Fold(torch.tensor(slots)[None, None], torch.tensor(weights)[None, None], 40)
+    fold = SlotMeans(torch.tensor(slots)[None, None], torch.tensor(weights)[None, None], 40)
     means, known, _ = fold.others(torch.tensor(values)[None, None], torch.arange(40)[None, None])
     assert known[0, 0].tolist() == [place != 7 for place in range(40)]
     for place in np.flatnonzero(known[0, 0]):
@@ -42,7 +42,7 @@ def test_a_fold_gives_the_weighted_mean_of_the_others_in_a_slot():
 
 def test_reweighting_takes_a_mean_most_of_the_way_to_the_median():
     values = torch.tensor([[[1.0, 1.1, 0.9, 1.0, 9.0]]])
-    robust, _ = Fold(torch.zeros(1, 1, 5).long(), torch.ones(1, 1, 5), 5).reweighted(values)
+    robust, _ = SlotMeans(torch.zeros(1, 1, 5).long(), torch.ones(1, 1, 5), 5).reweighted(values)
     assert robust.means(values)[0, 0, 0] == pytest.approx(1.0, abs=0.15)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import foreframe as ff
 from foreframe.models.stepwise.network import Uncached, roll_out
 from foreframe.models.stepwise.task import coin_flips, sampled_predictions
-from foreframe.nn.wide import wide_feed_forward
+from foreframe.nn.chunked_feed_forward import feed_forward
 from foreframe.training.devices import seeded
 from tests.models.stepwise.plain_stepwise import PlainTransformer, plain_sampled_predictions
 
@@ -85,7 +85,7 @@ def test_the_wide_feed_forward_equals_the_plain_one(monkeypatch, lanes, steps):
     network, values, features, _ = example("article", steps)
     layers, tokens = network.blocks[0].feed_forward, torch.cat([values, features], -1)
     wanted = [tokens.requires_grad_(), *layers.parameters()]
-    outputs = wide_feed_forward(tokens, layers[0], layers[2]), layers(tokens)
+    outputs = feed_forward(tokens, layers[0], layers[2]), layers(tokens)
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*(torch.autograd.grad(one.sin().sum(), wanted) for one in outputs))
 

@@ -12,7 +12,7 @@ from foreframe.data.grid import Grid
 from foreframe.data.series import Series
 from foreframe.errors import unknown
 from foreframe.evaluation.report.standings import Standings
-from foreframe.evaluation.trial import Outcome
+from foreframe.evaluation.scores import ModelScores
 from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.series import SeriesForecast
 
@@ -29,7 +29,7 @@ class Backtest:
     data: Series | Grid
     leads: tuple[int, ...]
     windows: int
-    outcomes: dict[str, Outcome[SeriesForecast | GridForecast]]
+    outcomes: dict[str, ModelScores[SeriesForecast | GridForecast]]
     notes: tuple[str, ...]
     command: str  # the call or command line that made it
 

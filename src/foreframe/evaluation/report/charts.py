@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from foreframe.core.figures import Picture
 from foreframe.evaluation.report.standings import HEADINGS, Standings
-from foreframe.evaluation.trial import INTERVALS
+from foreframe.evaluation.scores import INTERVALS
 from foreframe.models.catalog import BASELINES
 
 _MODEL_COLOURS = ("#1f6fb4", "#b03a8c", "#1b9473", "#6a4fc4", "#c23b22")

@@ -12,7 +12,7 @@ from foreframe.core.wording import counted
 from foreframe.data.grid import Grid
 from foreframe.data.series import Series
 from foreframe.evaluation.report.comparison import CONFIDENCE, Comparison, compare
-from foreframe.evaluation.trial import Outcome
+from foreframe.evaluation.scores import ModelScores
 from foreframe.models.catalog import BASELINES
 
 HEADINGS = {
@@ -45,7 +45,7 @@ class Verdict:
 class Standings:
     """The outcomes of a backtest, ranked by one metric."""
 
-    outcomes: Mapping[str, Outcome[Any]]
+    outcomes: Mapping[str, ModelScores[Any]]
 
     @property
     def data(self) -> Series | Grid:

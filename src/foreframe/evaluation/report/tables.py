@@ -10,7 +10,7 @@ from foreframe.core.figures import spread
 from foreframe.core.wording import number
 from foreframe.data.series import Series
 from foreframe.evaluation.report.standings import HEADINGS, Standings, change
-from foreframe.evaluation.trial import INTERVALS
+from foreframe.evaluation.scores import INTERVALS
 
 _MOST_ROWS = 40
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from foreframe.models.decoder.folds import at
+from foreframe.models.decoder.averages import at
 
 _CYCLES = 15  # compared with the present one
 _MOMENTS = 12  # kept of all those in the context

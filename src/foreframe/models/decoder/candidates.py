@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from foreframe.models.decoder.analogs import like_cycles, like_moments
-from foreframe.models.decoder.folds import Fold, at, smoothed, trends
+from foreframe.models.decoder.averages import SlotMeans, at, smoothed, trends
 
 CANDIDATES = (
     "level",
@@ -36,7 +36,7 @@ SPREADS = 6
 
 
 @dataclass(frozen=True)
-class Candidates:
+class SeriesCandidates:
     """Candidates at the places of interest: the recent steps, each lead's echoes, the leads."""
 
     profiles: Tensor  # (batch, candidates, places)
@@ -52,7 +52,7 @@ class Candidates:
 
 def candidates(
     values: Tensor, seen: Tensor, slots: Tensor, periods: Tensor, leads: Tensor, recent: int
-) -> Candidates:
+) -> SeriesCandidates:
     """From (batch, context) values, (batch, 3, context + leads) slots and (batch, 2) periods.
 
     The slots are those of the main cycle, the main cycle by kind of day, and the long cycle.
@@ -65,12 +65,12 @@ def candidates(
     age = seen.cumsum(2) - seen
     memory = _Memory.of(seen, age / periods.clamp_min(4))
     level = _median(values, seen * _fading(age / (16 * period).clamp_min(256)))
-    fine, wide = smoothed(values, seen, period // period.new_tensor([[128], [32]])).split(1, 1)
-    means, has_mean = _mean_cycles(values, wide, seen, slots, periods, memory, places, context)
+    fine, coarse = smoothed(values, seen, period // period.new_tensor([[128], [32]])).split(1, 1)
+    means, has_mean = _mean_cycles(values, coarse, seen, slots, periods, memory, places, context)
 
     weights = torch.cat([memory.steady, memory.steady, memory.long_slow, memory.long_quick], 1)
-    fold = Fold(slots[:, [0, 1, 2, 2]], weights, context)
-    robust, spreads = fold.reweighted(fine)
+    by_slots = SlotMeans(slots[:, [0, 1, 2, 2]], weights, context)
+    robust, spreads = by_slots.reweighted(fine)
     medians, has_median, _ = robust.others(fine, places)
 
     on_the_clock = _on_the_clock(leads[:, None], slots[:, :1, context:], period)
@@ -99,14 +99,14 @@ def candidates(
         long_medians[:, 1:],
         *(torch.where(each.known, each.profile, by_kind) for each in (cycles, moments)),
     ]
-    ahead, echo = fold.slots[:, :, context:], before[:, 0, context:]
-    return Candidates(
+    ahead, echo = by_slots.slots[:, :, context:], before[:, 0, context:]
+    return SeriesCandidates(
         profiles=torch.cat(profiles, 1),
         values=at(values, places)[:, 0],
         seen=at(seen, places)[:, 0],
         spreads=torch.cat([spreads.gather(2, ahead), cycles.spread, moments.spread], 1),
         leans=torch.cat([cycles.lean, moments.lean], 1),
-        support=fold.totals.gather(2, ahead[:, :3]),
+        support=by_slots.totals.gather(2, ahead[:, :3]),
         familiar=((slots[:, 1].gather(1, echo) == ahead[:, 1]) & (echo < context)).float(),
     )
 
@@ -145,7 +145,7 @@ def _on_the_clock(leads: Tensor, slots: Tensor, period: Tensor) -> Tensor:
 
 def _mean_cycles(
     values: Tensor,
-    wide: Tensor,
+    coarse: Tensor,
     seen: Tensor,
     slots: Tensor,
     periods: Tensor,
@@ -161,11 +161,15 @@ def _mean_cycles(
     levels = trends(values, seen, periods, context)
     detrended, long_detrended = (values - levels).split(1, 1)
     weights = torch.cat([memory.quick, memory.slow, memory.quick, memory.long_quick], 1)
-    sources = torch.cat([detrended, detrended, wide, long_detrended], 1)
-    means, known, by_slot = Fold(slots[:, [0, 0, 1, 2]], weights, context).others(sources, places)
+    sources = torch.cat([detrended, detrended, coarse, long_detrended], 1)
+    means, known, by_slot = SlotMeans(slots[:, [0, 0, 1, 2]], weights, context).others(
+        sources, places
+    )
     rest = values - by_slot[:, 1:2].gather(2, slots[:, :1])
     rest = smoothed(rest * seen, seen, periods[:, 1:] // 48) - levels[:, 1:]
-    second, second_known, _ = Fold(slots[:, 2:], memory.long_slow, context).others(rest, places)
+    second, second_known, _ = SlotMeans(slots[:, 2:], memory.long_slow, context).others(
+        rest, places
+    )
     return torch.cat([means, second], 1), torch.cat([known, second_known], 1)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from foreframe.data.series import Series
 from foreframe.models.baselines.methods import carry_forward
-from foreframe.models.decoder.rows import Rows
+from foreframe.models.decoder.rows import Windows
 from foreframe.models.series.covariates import CovariateEncoder
 
 LOOKBACK = 96  # steps
@@ -21,7 +21,7 @@ def covariate_lags(data: Series, covariates: CovariateEncoder) -> tuple[int, ...
     width = covariates.width("past")
     if not width:
         return ()
-    rows = Rows.numbered(data, data.ends()[np.argsort(-data.lengths, kind="stable")])[:_SAMPLE]
+    rows = Windows.numbered(data, data.ends()[np.argsort(-data.lengths, kind="stable")])[:_SAMPLE]
     effects = changes(rows.read(data, np.arange(-COMPARED, 0)))[:, None]
     causes = changes(covariates.encode(data, "past", rows.cases, -COMPARED, 0).mT.astype(float))
     scores = [

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from foreframe.models.decoder.candidates import ECHOES, Candidates, candidates
+from foreframe.models.decoder.candidates import ECHOES, SeriesCandidates, candidates
 from foreframe.models.decoder.scaling import Scaled
 
 PATCH = 8
@@ -172,7 +172,7 @@ def _facts(scaled: Scaled, periods: Tensor, readings: Tensor, stale: Tensor) -> 
 
 
 def _lead_facts(
-    found: Candidates, ahead: Tensor, cycles: Tensor, periods: Tensor, readings: Tensor
+    found: SeriesCandidates, ahead: Tensor, cycles: Tensor, periods: Tensor, readings: Tensor
 ) -> Tensor:
     """The lead against the cycles and the history, then what is known of its slots."""
     turns = ahead[:, None] / periods[..., None]

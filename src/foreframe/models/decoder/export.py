@@ -11,7 +11,7 @@ from foreframe.core.quantiles import KNOTS, MEDIAN
 from foreframe.data.series import Series
 from foreframe.models.decoder.cycles import Timeline, cycle_inputs
 from foreframe.models.decoder.forecaster import DecoderForecaster
-from foreframe.models.decoder.rows import Rows
+from foreframe.models.decoder.rows import Windows
 from foreframe.models.onnx.graph import Arrays, Graph, floored
 from foreframe.models.series.limits import RECENT
 
@@ -80,7 +80,7 @@ class DecoderGraph(Graph):
         return inputs | ({"effects": rng.normal(size=leads.shape)} if self.inputs.regress else {})
 
     def inputs_of(self, data: Series) -> Arrays:
-        rows = Rows.numbered(data, data.ends())
+        rows = Windows.numbered(data, data.ends())
         inputs, effects = self.inputs.of(data, rows, np.tile(self.leads, (len(rows), 1)))
         return inputs | ({"effects": effects} if self.inputs.regress else {})
 

@@ -10,12 +10,12 @@ import torch
 
 from foreframe.core.settings import override, require_positive
 from foreframe.data.series import Series
-from foreframe.models.decoder.checks import Outcome
-from foreframe.models.decoder.inputs import Inputs
+from foreframe.models.decoder.inputs import InputBuilder
 from foreframe.models.decoder.network import Decoder
 from foreframe.models.decoder.pinball import optimizers
 from foreframe.models.decoder.related import Related
 from foreframe.models.decoder.task import LEADS, FineTuning, held_out_examples
+from foreframe.models.decoder.validation import ValidationScores
 from foreframe.models.forecaster import Job
 from foreframe.models.series.holdout import Holdout
 from foreframe.training.budget import Budget, History
@@ -29,7 +29,7 @@ _TARGETS_A_READING = 100  # how often training may ask for each reading, in a ti
 _FEWEST_STEPS = 60
 _AVERAGE = 0.995  # long enough to even out the noise of a high rate
 _SHARES = (0.65, 1.0)
-_HASTE = 6.0  # the layer for covariates starts at zero, and has further to go
+_COVARIATE_SPEEDUP = 6.0  # the layer for covariates starts at zero, and has further to go
 _CATCH_UP = 0.4  # steps on the newest data, for each step before
 _SHORTEST_HISTORY = 0.3  # of a series' length; windows with less are unlike those forecast later
 _LONG_ENOUGH = 2048  # steps of history
@@ -46,13 +46,13 @@ class FitSettings:
         require_positive(self, "learning_rate", "batch")
 
 
-def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, Inputs, History]:
+def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, InputBuilder, History]:
     """A copy of `start` adapted to `data`, and the inputs that it takes."""
     settings, horizon, budget = override(FitSettings(), job.settings), job.leads[-1], job.budget
     affordable = np.clip(_HELD_OUT_A_SECOND * budget.seconds, _FEWEST_HELD_OUT, _MOST_HELD_OUT)
     most = _MOST_HELD_OUT if budget.steps else int(affordable)
     holdout = Holdout.of(data, horizon, most)
-    inputs = Inputs.fit(holdout.training, job.holidays, job.related)
+    inputs = InputBuilder.fit(holdout.training, job.holidays, job.related)
     with seeded(budget.seed):
         network = Decoder(replace(start.config, extras=inputs.extras))
     network.load_state_dict(start.state_dict(), strict=False)
@@ -65,7 +65,7 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, Inputs, 
     first = np.clip((_SHORTEST_HISTORY * holdout.training.lengths).astype(int), 1, _LONG_ENOUGH)
     task = FineTuning(network, inputs, holdout.training, first, held_out, horizon, settings.batch)
 
-    initial, before = deepcopy(network.state_dict()), Outcome.of(network, held_out)
+    initial, before = deepcopy(network.state_dict()), ValidationScores.of(network, held_out)
     history = _train(task, settings.learning_rate, budget)
     share, after = _confirmed(network, initial, before, held_out)
     network.widths.copy_(torch.from_numpy(after.widths()))
@@ -79,17 +79,20 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, Inputs, 
 
 
 def _confirmed(
-    network: Decoder, initial: dict[str, torch.Tensor], before: Outcome, held_out: list[Batch]
-) -> tuple[float, Outcome]:
+    network: Decoder,
+    initial: dict[str, torch.Tensor],
+    before: ValidationScores,
+    held_out: list[Batch],
+) -> tuple[float, ValidationScores]:
     """Keep a share of the way from `initial` to the trained weights; return it, and its outcome.
 
     Part of the way is often better than either end, since it keeps less of the training's noise.
     """
     fitted = {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}
 
-    def outcome(share: float) -> Outcome:
+    def outcome(share: float) -> ValidationScores:
         network.load_state_dict({k: old.lerp(fitted[k], share) for k, old in initial.items()})
-        return Outcome.of(network, held_out)
+        return ValidationScores.of(network, held_out)
 
     tried = {share: outcome(share) for share in _SHARES}
     best = min(tried, key=lambda share: tried[share].losses.mean())
@@ -102,7 +105,7 @@ def _train(task: FineTuning, rate: float, budget: Budget) -> History:
     targets = _TARGETS_A_READING * task.counts.sum() * len(task.training.targets)
     useful = int(targets / task.size / min(task.horizon, LEADS))
     recipe = Recipe(
-        partial(optimizers, rate=rate, decay=0.0, haste=_HASTE),
+        partial(optimizers, rate=rate, decay=0.0, covariate_speedup=_COVARIATE_SPEEDUP),
         average=_AVERAGE,
         most_steps=max(useful, _FEWEST_STEPS),
         validations=10,
@@ -143,8 +146,8 @@ def _kept(history: History, job: Job) -> History:
 
 
 def _with_useful_effects(
-    network: Decoder, inputs: Inputs, held_out_for: Callable[[Inputs], list[Batch]]
-) -> tuple[Inputs, list[Batch]]:
+    network: Decoder, inputs: InputBuilder, held_out_for: Callable[[InputBuilder], list[Batch]]
+) -> tuple[InputBuilder, list[Batch]]:
     """Take out the effects of known-future covariates if the held-out windows favour that."""
     plain = held_out_for(inputs)
     if not inputs.covariates.width("future"):
@@ -160,6 +163,6 @@ def _with_useful_effects(
         }
         for old, new in zip(plain, cleaned, strict=True)
     ]
-    if Outcome.of(network, comparable).trust_over(Outcome.of(network, plain)) > 0:
+    if ValidationScores.of(network, comparable).trust_over(ValidationScores.of(network, plain)) > 0:
         return regressing, cleaned
     return inputs, plain

@@ -14,9 +14,9 @@ from foreframe.core.quantiles import KNOTS, MEDIAN, interpolate
 from foreframe.core.stored import require
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError, quoted
-from foreframe.models.decoder.inputs import Inputs
+from foreframe.models.decoder.inputs import InputBuilder
 from foreframe.models.decoder.network import Decoder, build
-from foreframe.models.decoder.rows import Rows
+from foreframe.models.decoder.rows import Windows
 from foreframe.models.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.training.devices import best_device, moved
 from foreframe.training.weights import weights_of, with_weights
@@ -40,7 +40,7 @@ class DecoderForecaster(Forecaster[Series, Cases]):
     uses = frozenset({"past", "future", "static", "holidays", "related"})
 
     network: Decoder = field()
-    inputs: Inputs = field(default_factory=Inputs)
+    inputs: InputBuilder = field(default_factory=InputBuilder)
 
     @classmethod
     def ready(cls, data: Series, job: Job) -> Self:
@@ -64,7 +64,7 @@ class DecoderForecaster(Forecaster[Series, Cases]):
     def predict(
         self, data: Series, origins: Cases, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
-        rows = Rows.numbered(data, origins)
+        rows = Windows.numbered(data, origins)
         knots: np.ndarray = np.empty((len(rows), len(leads), len(KNOTS)))
         for first in range(0, len(leads), _LEADS_AT_ONCE):
             part = slice(first, first + _LEADS_AT_ONCE)
@@ -77,7 +77,7 @@ class DecoderForecaster(Forecaster[Series, Cases]):
             knots[..., MEDIAN], knots if levels == KNOTS else interpolate(knots, KNOTS, levels)
         )
 
-    def _knots(self, data: Series, rows: Rows, leads: np.ndarray) -> np.ndarray:
+    def _knots(self, data: Series, rows: Windows, leads: np.ndarray) -> np.ndarray:
         arrays, effects = self.inputs.of(data, rows, leads)
         device = self.network.positions.device
         tensors = moved(arrays, device)
@@ -92,6 +92,6 @@ class DecoderForecaster(Forecaster[Series, Cases]):
     @classmethod
     def restore(cls, stored: Stored) -> Self:
         network = with_weights(lambda: build(stored.name, stored.config["network"]), stored.arrays)
-        inputs = Inputs.restore(stored)
+        inputs = InputBuilder.restore(stored)
         require(inputs.extras == network.config.extras, "extras")
         return cls(network, inputs)

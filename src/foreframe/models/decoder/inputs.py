@@ -11,7 +11,7 @@ from foreframe.models.decoder.cycles import LONGEST_CALENDAR_STEP, Timeline, cyc
 from foreframe.models.decoder.drivers import LOOKBACK, MOTIONS, covariate_lags, motions
 from foreframe.models.decoder.effects import covariate_effects
 from foreframe.models.decoder.related import FEATURES, Related
-from foreframe.models.decoder.rows import Rows
+from foreframe.models.decoder.rows import Windows
 from foreframe.models.forecaster import State, Stored
 from foreframe.models.series.covariates import CovariateEncoder
 
@@ -21,7 +21,7 @@ _MOST_NAMED_TARGETS = 16
 
 
 @dataclass(frozen=True)
-class Inputs:
+class InputBuilder:
     """What a fit learned about the inputs other than a series' own values; by default, nothing."""
 
     covariates: CovariateEncoder = field(default_factory=CovariateEncoder)
@@ -31,7 +31,7 @@ class Inputs:
     regress: bool = False  # whether the effects of known-future covariates are taken out first
 
     @classmethod
-    def fit(cls, data: Series, holidays: str | None, related: bool) -> "Inputs":
+    def fit(cls, data: Series, holidays: str | None, related: bool) -> "InputBuilder":
         """Learn from the histories in `data`."""
         covariates, targets = CovariateEncoder.fit(data, holidays), len(data.targets)
         named = targets if covariates.columns and 1 < targets <= _MOST_NAMED_TARGETS else 0
@@ -50,7 +50,7 @@ class Inputs:
         return (MOTIONS + 1) * past + 3 * future + static + related + self.named_targets
 
     def of(
-        self, data: Series, rows: Rows, leads: np.ndarray
+        self, data: Series, rows: Windows, leads: np.ndarray
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """For (rows, leads) leads: the network's arguments, and what to add to its result."""
         context = int(rows.contexts().max())
@@ -60,7 +60,7 @@ class Inputs:
         silence = np.isfinite(values[:, ::-1]).argmax(axis=1)
         if (gaps := silence * (silence > _LONGEST_SILENCE)).any():
             # The candidates' errors come from recent steps, so go back to where there were some.
-            earlier = Rows(Cases(rows.cases.series, rows.cases.origins - gaps), rows.targets)
+            earlier = Windows(Cases(rows.cases.series, rows.cases.origins - gaps), rows.targets)
             return self.of(data, earlier, leads + gaps[:, None])
         if self.extras:
             lag = min(season(data.clock.seconds), _LONGEST_SEASON)
@@ -77,7 +77,7 @@ class Inputs:
         cycles = cycle_inputs(values, leads, self._timeline(data, rows.cases, steps))
         return {"values": values, **cycles, **arrays}, effects
 
-    def settled(self) -> "Inputs":
+    def settled(self) -> "InputBuilder":
         """As a finished model keeps them."""
         return replace(self, related=self.related and replace(self.related, folds=None))
 
@@ -93,7 +93,7 @@ class Inputs:
         return State(config, self.related.arrays() if self.related else {})
 
     @classmethod
-    def restore(cls, stored: Stored) -> "Inputs":
+    def restore(cls, stored: Stored) -> "InputBuilder":
         """The inverse of `state`."""
         config, targets = stored.config, len(stored.targets)
         ids = rebuilt(tuple[str, ...], config["related"] or [], "related")
@@ -130,7 +130,7 @@ class Inputs:
         return np.concatenate([future, np.abs(future[..., numbers])], axis=2)
 
     def _extras(
-        self, data: Series, rows: Rows, leads: np.ndarray, future: np.ndarray
+        self, data: Series, rows: Windows, leads: np.ndarray, future: np.ndarray
     ) -> np.ndarray:
         """(rows, leads, extras), from the known-future features of the last cycle and the leads."""
         count = leads.shape[1]

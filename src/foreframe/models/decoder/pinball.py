@@ -59,8 +59,10 @@ def _difficulty(evidence: Evidence, leads: Tensor) -> Tensor:
 
 
 def optimizers(
-    network: nn.Module, rate: float, decay: float, haste: float = 0.0
+    network: nn.Module, rate: float, decay: float, covariate_speedup: float = 0.0
 ) -> list[torch.optim.Optimizer]:
-    """The layer for covariates learns at `haste * rate`."""
+    """The layer for covariates learns at `covariate_speedup * rate`."""
     apart = dict.fromkeys(("positions", "head.choice", "head.output"), rate / 2)
-    return muon_and_adamw(network, rate, decay, rate / 2, {**apart, "head.extras": haste * rate})
+    return muon_and_adamw(
+        network, rate, decay, rate / 2, {**apart, "head.extras": covariate_speedup * rate}
+    )

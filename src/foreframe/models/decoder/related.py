@@ -10,7 +10,7 @@ from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
 from foreframe.models.decoder.crowd import Crowd, Folds
 from foreframe.models.decoder.drivers import COMPARED, LOOKBACK, MOTIONS, changes, motions
-from foreframe.models.decoder.rows import Rows
+from foreframe.models.decoder.rows import Windows
 
 MOST_RELATED = 2000  # series times targets; every pair is compared
 PARTNERS = 2
@@ -82,7 +82,7 @@ class Related:
         require(np.isin(members, range(count)).all() and np.isin(lags, _LAGS).all(), "partners")
         return cls(ids, Partners(members, lags, strengths), Crowd.restore(arrays, count))
 
-    def features(self, data: Series, rows: Rows, leads: np.ndarray) -> np.ndarray:
+    def features(self, data: Series, rows: Windows, leads: np.ndarray) -> np.ndarray:
         """(rows, leads, FEATURES); zero for a new series, and for an absent partner."""
         aligned, partners, series = _Aligned(data, self.ids), self.partners, rows.cases.series
         fitted = aligned.fitted[series]
@@ -126,7 +126,9 @@ class _Aligned:
         """(members, steps) values; NaN for a member that the data lacks."""
         fitted, targets = np.divmod(members, len(self.data.targets))
         series = self._present[fitted]
-        values = Rows(Cases(series.clip(0), -self.starts[series]), targets).read(self.data, steps)
+        values = Windows(Cases(series.clip(0), -self.starts[series]), targets).read(
+            self.data, steps
+        )
         values[series < 0] = np.nan
         return values
 

@@ -11,14 +11,14 @@ CONTEXTS = (384, 512, 768, 1024, 1536, 2048, 3072, 4096)
 
 
 @dataclass(frozen=True)
-class Rows:
+class Windows:
     """Cases, each with one of the targets."""
 
     cases: Cases
     targets: np.ndarray  # (cases,) int
 
     @classmethod
-    def numbered(cls, data: Series, cases: Cases, numbers: np.ndarray | None = None) -> "Rows":
+    def numbered(cls, data: Series, cases: Cases, numbers: np.ndarray | None = None) -> "Windows":
         """Some or all of the rows, counted through each case's targets in turn."""
         count = len(data.targets)
         places, targets = np.divmod(
@@ -29,8 +29,8 @@ class Rows:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def __getitem__(self, chosen: slice | np.ndarray) -> "Rows":
-        return Rows(self.cases[chosen], self.targets[chosen])
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Windows":
+        return Windows(self.cases[chosen], self.targets[chosen])
 
     def contexts(self) -> np.ndarray:
         """The shortest context that holds each history; padding changes no forecast."""

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from foreframe.data.series import Series
-from foreframe.models.decoder.inputs import Inputs
+from foreframe.models.decoder.inputs import InputBuilder
 from foreframe.models.decoder.network import Decoder
 from foreframe.models.decoder.pinball import examples, quantiles_for, window_losses
-from foreframe.models.decoder.rows import Rows
+from foreframe.models.decoder.rows import Windows
 from foreframe.models.series.holdout import Holdout, numbered_cases
 from foreframe.training.recipe import Batch
 
@@ -25,7 +25,7 @@ class FineTuning:
     """Windows drawn from `training`, checked against later ones if there are any."""
 
     network: Decoder
-    inputs: Inputs
+    inputs: InputBuilder
     training: Series
     first: np.ndarray  # (series,) the earliest origin of each
     held_out: list[Batch]
@@ -41,7 +41,7 @@ class FineTuning:
         cases = numbered_cases(
             rng.integers(self.counts.sum(), size=self.size), self.first, self.counts
         )
-        rows = Rows(cases, rng.integers(len(self.training.targets), size=self.size))
+        rows = Windows(cases, rng.integers(len(self.training.targets), size=self.size))
         return _examples(self.inputs, self.training, rows, self.horizon, rng)
 
     def loss(self, batch: Batch, share: float) -> Tensor:
@@ -56,12 +56,12 @@ class FineTuning:
 
 
 def held_out_examples(
-    inputs: Inputs, data: Series, holdout: Holdout, horizon: int, most: int
+    inputs: InputBuilder, data: Series, holdout: Holdout, horizon: int, most: int
 ) -> list[Batch]:
     """The same windows on every call. Those of one `group` overlap, so they count as one trial."""
     rng, count = np.random.default_rng(0), len(holdout.validation) * len(data.targets)
     numbers = np.sort(rng.choice(count, min(count, most), replace=False))
-    rows = Rows.numbered(data, holdout.validation, numbers)
+    rows = Windows.numbered(data, holdout.validation, numbers)
     stretch = (rows.cases.origins - holdout.training.lengths[rows.cases.series]) // horizon
     groups = np.unique(
         np.stack([rows.cases.series, rows.targets, stretch]), axis=1, return_inverse=True
@@ -77,7 +77,7 @@ def held_out_examples(
 
 
 def _examples(
-    inputs: Inputs, data: Series, rows: Rows, horizon: int, rng: np.random.Generator
+    inputs: InputBuilder, data: Series, rows: Windows, horizon: int, rng: np.random.Generator
 ) -> Batch:
     count = min(horizon, LEADS)
     shares = (np.arange(count) + rng.random((len(rows), count))) / count

@@ -8,7 +8,7 @@ from torch import Tensor
 from foreframe.core.quantiles import KNOTS
 from foreframe.models.swin.candidates import TINY, gathered
 from foreframe.models.swin.inputs import inputs_of
-from foreframe.models.swin.mixture import Rows
+from foreframe.models.swin.mixture import CellForecasts
 from foreframe.models.swin.network import Swin
 from foreframe.models.swin.pyramid import filled_in, lattice
 from foreframe.models.swin.task import forecast_rows, truth_of
@@ -31,11 +31,15 @@ def calibrate(network: Swin, batches: Sequence[Batch], horizons: float) -> None:
         columns = torch.stack(torch.broadcast_tensors(*rows, truth, weights))
         parts.append(columns.permute(0, 2, 3, 1, 4).flatten(3))
     columns = torch.cat(parts, 3)  # (fields, channel, leads, rows)
-    rows, truth, weights = Rows(*columns[:-2]), columns[-2], columns[-1]
+    rows, truth, weights = CellForecasts(*columns[:-2]), columns[-2], columns[-1]
     network.trust.copy_(_trust(rows, truth, weights, horizons))
     thinned = columns[..., :: -(-truth.numel() // _MOST_ROWS)]
     network.scores.copy_(
-        _scores(Rows(*thinned[:-2]).trusted(network.trust[:, None, None]), thinned[-2], thinned[-1])
+        _scores(
+            CellForecasts(*thinned[:-2]).trusted(network.trust[:, None, None]),
+            thinned[-2],
+            thinned[-1],
+        )
     )
 
 
@@ -67,7 +71,7 @@ def coarsest_grain(network: Swin, batches: Sequence[Batch]) -> int:
     return max([1, *(grain for grain, more in lost if (more < _GRAIN_LOSS * errors[0]).all())])
 
 
-def _trust(rows: Rows, truth: Tensor, weights: Tensor, horizons: float) -> Tensor:
+def _trust(rows: CellForecasts, truth: Tensor, weights: Tensor, horizons: float) -> Tensor:
     """(channel,): the share of the network's change to keep.
 
     It is the share that served best, and less of it where the gain was small and seen only
@@ -82,7 +86,7 @@ def _trust(rows: Rows, truth: Tensor, weights: Tensor, horizons: float) -> Tenso
     return best * gain / (gain + _CHANCE_GAIN / horizons)
 
 
-def _scores(rows: Rows, truth: Tensor, weights: Tensor) -> Tensor:
+def _scores(rows: CellForecasts, truth: Tensor, weights: Tensor) -> Tensor:
     """(channel, leads, KNOTS): the standard scores that leave each share of the truth below."""
     levels = truth.new_tensor(KNOTS)
     prior = levels.logit()

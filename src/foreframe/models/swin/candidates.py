@@ -18,7 +18,7 @@ _GAIN_LEVELS = (2, 6)  # a neighbourhood and a district
 OFTEN = 0.02  # share of values on the lowest one that makes it a floor
 
 
-class Inputs(NamedTuple):
+class MapInputs(NamedTuple):
     """What `swin` reads. Maps are in the data's units, with NaN where a value is missing."""
 
     frames: Tensor  # (batch, context, y, x, channel), oldest first
@@ -45,7 +45,7 @@ class Past(NamedTuple):
     profiles: Tensor | None  # (profiles, context + leads, batch, channel, y, x)
 
 
-def past_of(inputs: Inputs, fallback: Tensor) -> Past:
+def past_of(inputs: MapInputs, fallback: Tensor) -> Past:
     """`fallback`, (2, channel), is a value and a spread for inputs with no reading at all."""
     frames, means = (maps.permute(1, 0, 4, 2, 3) for maps in inputs[:2])
     lowest = (torch.where(m.isnan(), torch.inf, m).amin((0, 3, 4)) for m in (frames, means))
@@ -82,7 +82,7 @@ def past_of(inputs: Inputs, fallback: Tensor) -> Past:
 
 
 def count_candidates(context: int, spans: int, profiles: int, motion: bool) -> int:
-    """How many forecasts `Candidates` gives."""
+    """How many forecasts `MapCandidates` gives."""
     moved = 1 + len(_MOVED_LEVELS) + len(_EARLIER_LEVELS)
     adjusted = 3 + len(_GAIN_LEVELS) * (2 if profiles else 3)
     return (
@@ -95,7 +95,7 @@ def count_candidates(context: int, spans: int, profiles: int, motion: bool) -> i
     )
 
 
-class Candidates:
+class MapCandidates:
     """Holds whole maps that serve every lead, and reads forecasts off them at any cells."""
 
     def __init__(self, past: Past, shifts: Tensor | None, shift_cell: int) -> None:

@@ -11,7 +11,7 @@ from foreframe.core import calendar
 from foreframe.core.stored import require
 from foreframe.data.grid import Grid
 from foreframe.models.grids.windows import Window
-from foreframe.models.swin.candidates import Inputs
+from foreframe.models.swin.candidates import MapInputs
 from foreframe.models.swin.cycles import profile_weights
 from foreframe.models.swin.motion import shifts_of
 
@@ -74,7 +74,7 @@ class Plan:
         return max(self.spans[-1], self.period * max(self.cycles, default=0) + self.context)
 
     def example(self, data: Grid, window: Window, history: int | None = None) -> Example:
-        """The fields of `Inputs`, without their batch axis, from at most `history` frames."""
+        """The fields of `MapInputs`, without their batch axis, from at most `history` frames."""
         origin, plane = window.origin, (window.rows, window.columns)
         known = min(origin - data.run_of(origin).start, history or origin)
         frames = data.window(origin, range(-self.context, 0), *plane)
@@ -106,8 +106,8 @@ class Plan:
                 )
                 frames = data.frames[times, window.rows, window.columns]
                 if frames.dtype.kind != "f":
-                    wide = np.int32 if frames.dtype.itemsize <= 2 and block < 2**15 else float
-                    total, count = total + frames.sum(0, dtype=wide), count + len(frames)
+                    sum_type = np.int32 if frames.dtype.itemsize <= 2 and block < 2**15 else float
+                    total, count = total + frames.sum(0, dtype=sum_type), count + len(frames)
                 elif np.isnan(sums := frames.sum(0, dtype=float)).any():
                     present = ~np.isnan(frames)
                     total, count = (
@@ -182,6 +182,6 @@ def stacked(examples: Sequence[Example]) -> Example:
     return {name: np.stack([each[name] for each in examples]) for name in examples[0]}
 
 
-def inputs_of(batch: dict[str, torch.Tensor]) -> Inputs:
+def inputs_of(batch: dict[str, torch.Tensor]) -> MapInputs:
     """The network's inputs among a batch's tensors."""
-    return Inputs(**{name: batch[name] for name in Inputs._fields if name in batch})
+    return MapInputs(**{name: batch[name] for name in MapInputs._fields if name in batch})

@@ -12,7 +12,7 @@ _OWN_FEATURES = 4  # beside the candidates and the hints; the last says that a v
 _SHAPE_OUTPUTS = 4  # a free term, and the shift and the two widths of the distribution
 
 
-class Rows(NamedTuple):
+class CellForecasts(NamedTuple):
     """Forecasts above the floor, each (batch, channel, leads, cells)."""
 
     plain: Tensor  # the fixed mix of candidates
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     above: Tensor
     lowest: Tensor  # (batch, channel, 1, 1): zero or minus infinity
 
-    def trusted(self, trust: Tensor) -> "Rows":
+    def trusted(self, trust: Tensor) -> "CellForecasts":
         """Keep only this share of the network's change to the plain mix."""
         undone = (1 - trust) * (self.plain - self.mean)
         return self._replace(mean=self.mean + undone, centre=self.centre + undone)
@@ -59,7 +59,7 @@ class MixtureHead(nn.Module):
         hints: Tensor,
         steps: Tensor,
         leads: Tensor,
-    ) -> Rows:
+    ) -> CellForecasts:
         """`candidates`, `hints` and `steps` are (k, batch, channel, leads, cells), or broadcast."""
         count, offsets = len(candidates), candidates - candidates[0]
         change = (self.mix[:, :, :, leads] * offsets).sum(0)
@@ -83,7 +83,7 @@ class MixtureHead(nn.Module):
         mean = plain + unit * (free + pull * count**-0.5)
         lowest = torch.where(past.rests & self.has_floor, 0.0, -torch.inf)[..., None, None]
         below, above = (unit * F.softplus(width) for width in (below, above))
-        return Rows(plain, mean, mean.detach() + unit * shift, below, above, lowest)
+        return CellForecasts(plain, mean, mean.detach() + unit * shift, below, above, lowest)
 
 
 def _dense(layer: nn.Linear, features: Tensor) -> Tensor:

@@ -14,14 +14,14 @@ from foreframe.core.settings import override, require_positive, require_within
 from foreframe.errors import InputError
 from foreframe.models.swin.candidates import (
     TINY,
-    Candidates,
-    Inputs,
+    MapCandidates,
+    MapInputs,
     Past,
     count_candidates,
     gathered,
     past_of,
 )
-from foreframe.models.swin.mixture import MixtureHead, Rows
+from foreframe.models.swin.mixture import CellForecasts, MixtureHead
 from foreframe.models.swin.pyramid import filled_in, lattice, pooled, sampled
 from foreframe.nn.patches import PatchEmbedding
 from foreframe.nn.unet import SwinUNet, UNetConfig
@@ -81,7 +81,7 @@ class SwinConfig:
 class Encoded(NamedTuple):
     """The work that all cells and leads of a forecast share."""
 
-    candidates: Candidates
+    candidates: MapCandidates
     hints: Tensor  # (batch, hint * channel, y / patch, x / patch)
     steps: Tensor  # (hidden, batch, channel, leads, 1)
     static: Tensor | None  # (batch, layers, y, x)
@@ -124,14 +124,14 @@ class Swin(nn.Module):
         self.register_buffer("fallback", torch.zeros(2, channels, dtype=torch.float64))
         self.register_buffer("static_scale", torch.ones(2, config.static_layers))
 
-    def forward(self, inputs: Inputs | Tensor) -> Tensor:
+    def forward(self, inputs: MapInputs | Tensor) -> Tensor:
         """The mean, (batch, leads, y, x, channel). Bare frames do if it takes no other input."""
         if isinstance(inputs, Tensor):
             means = inputs.nanmean(1, keepdim=True).expand(-1, self.config.spans, -1, -1, -1)
-            inputs = Inputs(inputs[:, -self.config.context :], means)
+            inputs = MapInputs(inputs[:, -self.config.context :], means)
         return self.distribution(inputs, self.scores[..., :0])[0]
 
-    def distribution(self, inputs: Inputs, scores: Tensor) -> tuple[Tensor, Tensor]:
+    def distribution(self, inputs: MapInputs, scores: Tensor) -> tuple[Tensor, Tensor]:
         """The mean, and the quantiles, on a last axis, at (channel, leads, levels) scores."""
         encoded, size = self.encode(inputs), inputs.frames.shape[2:4]
         cells = lattice(size, self.config.grain, scores.device)
@@ -153,11 +153,11 @@ class Swin(nn.Module):
         whole = filled_in(values, past.frames.shape[-2:], self.config.grain).movedim(2, -1)
         return whole.to(past.floor.dtype) + past.floor[:, None, None, None]
 
-    def candidates(self, inputs: Inputs) -> Candidates:
+    def candidates(self, inputs: MapInputs) -> MapCandidates:
         """The plain forecasts of these inputs."""
-        return Candidates(past_of(inputs, self.fallback), inputs.shifts, self.config.motion_cell)
+        return MapCandidates(past_of(inputs, self.fallback), inputs.shifts, self.config.motion_cell)
 
-    def encode(self, inputs: Inputs) -> Encoded:
+    def encode(self, inputs: MapInputs) -> Encoded:
         """Run the U-Net over whole maps."""
         config, dtype = self.config, self.leads.dtype
         candidates = self.candidates(inputs)
@@ -177,13 +177,13 @@ class Swin(nn.Module):
         hints = self.hints(self.unet(tokens))[:, 0].permute(0, 3, 1, 2)
         return Encoded(candidates, hints.float().contiguous(), steps, static)
 
-    def rows(self, encoded: Encoded, cells: Tensor, leads: Tensor) -> Rows:
+    def rows(self, encoded: Encoded, cells: Tensor, leads: Tensor) -> CellForecasts:
         """Forecast (batch, n) cells of the flattened map at these places among the leads."""
         plain = encoded.candidates
         sources = plain.sources(cells, leads)
         candidates, missing = plain.at(cells, leads, sources), gathered(plain.past.missing, cells)
         hints, steps = self._hints(encoded, cells, sources), encoded.steps[:, :, :, leads]
-        rows: Rows = self.head(plain.past, candidates, missing, hints, steps, leads)
+        rows: CellForecasts = self.head(plain.past, candidates, missing, hints, steps, leads)
         return rows
 
     def _hints(self, encoded: Encoded, cells: Tensor, sources: Tensor) -> Tensor:

@@ -70,11 +70,11 @@ class Design:
 def design(split: Split, job: Job, settings: Settings) -> Design:
     """Look at the training frames alone."""
     data, channels = split.past, split.past.shape[3]
-    wide = crop_size(data, settings.crop or _MOVING_SIDE)
+    moving_crop = crop_size(data, settings.crop or _MOVING_SIDE)
     motion = settings.motion
     if motion is None:
-        motion = moves(data, split.training, wide, settings.context)
-    crop = wide if motion else crop_size(data, settings.crop or _STILL_SIDE)
+        motion = moves(data, split.training, moving_crop, settings.context)
+    crop = moving_crop if motion else crop_size(data, settings.crop or _STILL_SIDE)
     plan = _plan(split, job, settings, crop, field_cell(crop) if motion else 0)
     cells = crop[0] * crop[1]
     patch = 2 ** max(0, math.ceil(math.log2(cells / _MOST_TOKENS) / 2))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from foreframe.models.swin.batches import Batches
 from foreframe.models.swin.candidates import Past
 from foreframe.models.swin.inputs import inputs_of
-from foreframe.models.swin.mixture import Rows
+from foreframe.models.swin.mixture import CellForecasts
 from foreframe.models.swin.network import Swin
 from foreframe.training.muon import muon_and_adamw
 from foreframe.training.recipe import Batch
@@ -52,7 +52,7 @@ class SwinTask:
         return ((truth - rows.mean) / units).square() + _QUANTILE_WEIGHT * pinball, weights
 
 
-def forecast_rows(network: Swin, batch: Batch) -> tuple[Rows, Tensor, Tensor]:
+def forecast_rows(network: Swin, batch: Batch) -> tuple[CellForecasts, Tensor, Tensor]:
     """The forecasts of a batch's cells, with `truth_of` them."""
     encoded = network.encode(inputs_of(batch))
     rows = network.rows(encoded, batch["cells"], batch["leads"])

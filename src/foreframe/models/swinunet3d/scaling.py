@@ -48,9 +48,9 @@ class Scaling:
         """(..., x, channel) values as float32; NaN stays."""
         # Tiled to a whole row, since NumPy is slow over a short last axis.
         offset, unit = (np.tile(each, (values.shape[-2], 1)) for each in (self.offset, self.unit))
-        wide = values - offset
-        wide /= unit
-        return np.asarray(wide.clip(-FARTHEST, FARTHEST, out=wide), np.float32)
+        precise = values - offset
+        precise /= unit
+        return np.asarray(precise.clip(-FARTHEST, FARTHEST, out=precise), np.float32)
 
 
 def sample_frames(data: Grid) -> np.ndarray:

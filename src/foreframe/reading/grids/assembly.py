@@ -20,7 +20,7 @@ from foreframe.reading.grids.opening import NAMELESS, guarded, label_of, open_so
 from foreframe.reading.grids.parts import Part, part_of
 from foreframe.reading.grids.sources import grid_files
 from foreframe.reading.grids.stamps import decoded, time_variable, times_in_names
-from foreframe.reading.grids.timeline import Timeline, consecutive, placed
+from foreframe.reading.grids.timeline import FrameTimes, consecutive, placed
 
 MOST_HELD_VALUES = 64_000_000  # larger grids stay on disk
 MOST_OPEN_FILE_VALUES = 250_000_000  # an open file cannot be opened again, so it is read whole
@@ -123,7 +123,7 @@ def _require_alike(scans: list[_Scan]) -> None:
             )
 
 
-def _timeline(scans: list[_Scan], options: ReadOptions) -> Timeline:
+def _timeline(scans: list[_Scan], options: ReadOptions) -> FrameTimes:
     parts = [scan.part for scan in scans]
     stamps = None
     if options.start_time is None:
@@ -171,7 +171,7 @@ def _frames(
     return masked if frames is sample else MaskedFrames(frames, mask), columns, notes
 
 
-def _summary(scans: list[_Scan], timeline: Timeline, columns: dict[str, Readings]) -> Summary:
+def _summary(scans: list[_Scan], timeline: FrameTimes, columns: dict[str, Readings]) -> Summary:
     if timeline.clock.freq is None:
         return Summary(len(timeline.order), columns=columns)
     stamps = [scan.stamps for scan in scans if scan.stamps is not None]
@@ -181,7 +181,7 @@ def _summary(scans: list[_Scan], timeline: Timeline, columns: dict[str, Readings
     return Summary(len(timeline.order), first, last, columns=columns)
 
 
-def _resolved(options: ReadOptions, part: Part, timeline: Timeline) -> ReadOptions:
+def _resolved(options: ReadOptions, part: Part, timeline: FrameTimes) -> ReadOptions:
     names = ",".join(name for name in part.roles if name != NAMELESS)
     return replace(options, variable=options.variable or names or None, freq=timeline.clock.freq)
 

@@ -17,7 +17,7 @@ from foreframe.reading.grids.frames import PlacedFrames, whole
 from foreframe.reading.grids.geometry import difference, geometry_of
 from foreframe.reading.grids.opening import NAMELESS, guarded, open_source
 from foreframe.reading.grids.parts import Part, part_of
-from foreframe.reading.grids.timeline import Timeline
+from foreframe.reading.grids.timeline import FrameTimes
 
 _MOST_AHEAD = 1000  # steps past the last frame that are taken from a table
 
@@ -55,7 +55,7 @@ def static_layers(
 
 
 def future_values(
-    own: list[Layers], timeline: Timeline, options: ReadOptions
+    own: list[Layers], timeline: FrameTimes, options: ReadOptions
 ) -> dict[str, np.ndarray]:
     """Each per-step covariate on the timeline; one from a table may run past its end."""
     values = {}
@@ -70,7 +70,9 @@ def future_values(
     return values
 
 
-def _columns_of_table(path: str, timeline: Timeline, options: ReadOptions) -> dict[str, np.ndarray]:
+def _columns_of_table(
+    path: str, timeline: FrameTimes, options: ReadOptions
+) -> dict[str, np.ndarray]:
     """Each numeric column's mean over the rows in each step, from the first frame on."""
     from foreframe.reading.tables.numbers import NumberReader
     from foreframe.reading.tables.points import read_points

@@ -16,7 +16,7 @@ _MOST_STEPS_A_FRAME, _ANY_STEPS = 100, 5_000
 
 
 @dataclass(frozen=True)
-class Timeline:
+class FrameTimes:
     """An even time axis, and where on it the frames of a source fall."""
 
     clock: Clock
@@ -31,18 +31,18 @@ class Timeline:
         return np.array_equal(self.order, self.slots) and len(self.order) == len(self.times)
 
 
-def consecutive(frames: int, options: ReadOptions) -> Timeline:
+def consecutive(frames: int, options: ReadOptions) -> FrameTimes:
     """Frames one step apart: from `start_time` if that is given, otherwise numbered from 0."""
     steps = np.arange(frames)
     if options.start_time is None and options.freq is None:
-        return Timeline(Clock(), steps, steps, steps)
+        return FrameTimes(Clock(), steps, steps, steps)
     if options.start_time is None or options.freq is None:
         raise InputError("to give the frames times, pass both --start-time and --freq")
     clock, first = given_clock(options.start_time, options.freq, options.timezone)
-    return Timeline(clock, clock.advance(first, steps), steps, steps)
+    return FrameTimes(clock, clock.advance(first, steps), steps, steps)
 
 
-def placed(stamps: np.ndarray, zone: str | None, options: ReadOptions) -> Timeline:
+def placed(stamps: np.ndarray, zone: str | None, options: ReadOptions) -> FrameTimes:
     """Frames at these times, or at these step numbers."""
     dated = stamps.dtype.kind == "M"
     order = np.argsort(stamps, kind="stable")
@@ -78,7 +78,7 @@ def placed(stamps: np.ndarray, zone: str | None, options: ReadOptions) -> Timeli
         "found {} missing": slots[-1] + 1 - filled,
     }
     notes = tuple(text.format(counted(count, "frame")) for text, count in repairs.items() if count)
-    return Timeline(clock, clock.advance(start, np.arange(slots[-1] + 1)), order, slots, notes)
+    return FrameTimes(clock, clock.advance(start, np.arange(slots[-1] + 1)), order, slots, notes)
 
 
 def _in_whole_steps(slots: np.ndarray, aggregate: str | None) -> np.ndarray:

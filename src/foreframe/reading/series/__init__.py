@@ -4,7 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from foreframe.data.habits import Habits
+from foreframe.data.conventions import Conventions
 from foreframe.data.options import ReadOptions
 from foreframe.data.series import Series
 from foreframe.reading.series.arranging import arrange
@@ -20,15 +20,18 @@ from foreframe.reading.tables.sources import read_table
 
 
 def read_series(
-    source: Any, options: ReadOptions, max_bytes: int | None = None, habits: Habits | None = None
+    source: Any,
+    options: ReadOptions,
+    max_bytes: int | None = None,
+    conventions: Conventions | None = None,
 ) -> Series:
     """Read paths, globs, "-", a file object, a data frame or an array.
 
-    `max_bytes` limits the size of a file's content once it is unpacked. `habits` are those of
+    `max_bytes` limits the size of a file's content once it is unpacked. `conventions` are those of
     an earlier table.
     """
     table = lengthwise(without_day_zero(without_total(read_table(source, options, max_bytes))))
-    table.habits = deepcopy(habits) or Habits()
+    table.conventions = deepcopy(conventions) or Conventions()
     roles = named_roles(table, options)
     axis = read_axis(table, options, roles.taken())
     rows = arrange(table, axis, roles.id)
@@ -42,4 +45,6 @@ def read_series(
     series = assemble(columns, placement, table.notes)
     options = replace(options, target=series.targets)
     notes = tuple(table.notes)
-    return replace(series, notes=notes, options=options, habits=table.habits, summary=summary)
+    return replace(
+        series, notes=notes, options=options, conventions=table.conventions, summary=summary
+    )

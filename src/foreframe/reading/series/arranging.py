@@ -6,10 +6,10 @@ import numpy as np
 
 from foreframe.core.wording import counted
 from foreframe.errors import InputError, quoted
-from foreframe.reading.series.rows import Rows
+from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.axis import Axis
 from foreframe.reading.tables.labels import Labels, joined_labels
-from foreframe.reading.tables.stamps import SECOND
+from foreframe.reading.tables.stamps import SECOND_MICROS
 from foreframe.reading.tables.table import Table
 from foreframe.reading.tables.zones import (
     checked_zone,
@@ -22,20 +22,20 @@ from foreframe.reading.tables.zones import (
 _BLOCK = 1 << 16
 
 
-def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> Rows:
+def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> SortedRows:
     whole = Labels(("series",), np.zeros(1, np.int32), np.array([0, len(table)]))
     labels = joined_labels(table, id_columns) if id_columns else whole
     grouped = len(labels.runs) == len(labels.names) and labels.runs.min() >= 0
     if axis is None:
         if grouped:
-            return Rows(labels.names, labels.bounds, None, None)
+            return SortedRows(labels.names, labels.bounds, None, None)
         series = labels.codes()
         _check_ids(table, table.filled(np.flatnonzero(series < 0)), id_columns)
         return _sorted(labels.names, series, np.flatnonzero(series >= 0), None)
     times = axis.times if axis.dated else _as_times(axis.times)
-    usual = table.habits.wall_zone if axis.dated and not axis.zone else None
+    usual = table.conventions.wall_zone if axis.dated and not axis.zone else None
     if grouped and not (axis.wall_zone or usual) and (gap := _even_gap(times, labels.bounds)):
-        return Rows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
+        return SortedRows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
     rows = _by_instant(table, axis, labels, times.astype("datetime64[us]", copy=False), id_columns)
     _check_half_days(axis, rows)
     _note_disorder(table, rows)
@@ -44,7 +44,7 @@ def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> Row
 
 def _by_instant(
     table: Table, axis: Axis, labels: Labels, times: np.ndarray, id_columns: tuple[str, ...]
-) -> Rows:
+) -> SortedRows:
     """The rows that have a time, sorted again once a wall clock's times have become instants."""
     series = labels.codes()
     kept = _timed_rows(table, times, series, id_columns)
@@ -52,7 +52,7 @@ def _by_instant(
     zone, wall_zone = axis.zone, axis.wall_zone
     if axis.dated and not zone:
         wall_zone = zone = _guess_zone(table, times[kept], series[kept], rows)
-        table.habits.wall_zone = zone
+        table.conventions.wall_zone = zone
     if wall_zone:
         instants = np.full_like(times, "NaT")
         instants[kept] = localize(times[kept], series[kept], wall_zone)
@@ -65,7 +65,7 @@ def _by_instant(
 
 def _as_times(numbers: np.ndarray) -> np.ndarray:
     usable = np.abs(numbers) < 2e11
-    micros = np.rint(np.where(usable, numbers, 0) * SECOND).astype(np.int64).view("M8[us]")
+    micros = np.rint(np.where(usable, numbers, 0) * SECOND_MICROS).astype(np.int64).view("M8[us]")
     return np.where(usable, micros, np.datetime64("NaT", "us"))
 
 
@@ -110,7 +110,7 @@ def _timed_rows(
 
 def _sorted(
     names: tuple[str, ...], series: np.ndarray, kept: np.ndarray | slice, times: np.ndarray | None
-) -> Rows:
+) -> SortedRows:
     # Small integers sort in linear time.
     codes: np.ndarray = series[kept].astype(np.uint16 if len(names) <= 1 << 16 else np.int32)
     counts = np.bincount(codes, minlength=len(names))
@@ -124,7 +124,7 @@ def _sorted(
 
     order = among_kept(np.argsort(codes, kind="stable") if (codes[1:] < codes[:-1]).any() else None)
     if times is None:
-        return Rows(ids, bounds, order, None)
+        return SortedRows(ids, bounds, order, None)
     ticks: np.ndarray = times.view(np.int64)  # NumPy moves and compares these faster than times
     ordered = ticks if order is None else ticks[order]
     falls = ordered[1:] < ordered[:-1]
@@ -134,10 +134,12 @@ def _sorted(
         order = among_kept(by_time[np.argsort(codes[by_time], kind="stable")])
         ordered = ticks[order]
     ordered = ordered.view(times.dtype)
-    return Rows(ids, bounds, order, ordered, gap=_even_gap(ordered, bounds))
+    return SortedRows(ids, bounds, order, ordered, gap=_even_gap(ordered, bounds))
 
 
-def _guess_zone(table: Table, times: np.ndarray, series: np.ndarray, rows: Rows) -> str | None:
+def _guess_zone(
+    table: Table, times: np.ndarray, series: np.ndarray, rows: SortedRows
+) -> str | None:
     assert rows.times is not None
     zone = None if rows.gap else zone_of_wall_clock(times, series, rows.times, rows.series)
     if zone:
@@ -146,11 +148,11 @@ def _guess_zone(table: Table, times: np.ndarray, series: np.ndarray, rows: Rows)
             "as local times that change alike; pass --timezone to give them their offset"
         )
         return zone
-    usual = table.habits.wall_zone and checked_zone(table.habits.wall_zone)
+    usual = table.conventions.wall_zone and checked_zone(table.conventions.wall_zone)
     return usual if usual and not np.isnat(to_instants(times, usual)).any() else None
 
 
-def _note_disorder(table: Table, rows: Rows) -> None:
+def _note_disorder(table: Table, rows: SortedRows) -> None:
     if rows.order is None:
         return
     falls = rows.order[1:] < rows.order[:-1]
@@ -159,7 +161,7 @@ def _note_disorder(table: Table, rows: Rows) -> None:
         table.notes.append(f"sorted {counted(count, 'row')} that stood out of time order")
 
 
-def _check_half_days(axis: Axis, rows: Rows) -> None:
+def _check_half_days(axis: Axis, rows: SortedRows) -> None:
     """Mornings and afternoons must not be averaged because the clock does not tell them apart."""
     assert rows.times is not None
     if rows.gap or not rows.dated or rows.zone or len(rows) < 24:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from foreframe.reading.series.rows import Rows
+from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.counts import epoch_scale
 from foreframe.reading.tables.table import Table, is_text
 from foreframe.reading.tables.vocabulary import (
@@ -23,7 +23,7 @@ _EVIDENCE = 20_000  # rows that are enough to tell a counter from a reading
 _DATES = frozenset({"date", "datetime", "datum", "fecha", "timestamp"})
 
 
-def not_readings(table: Table, numbers: dict[str, np.ndarray], rows: Rows) -> dict[str, str]:
+def not_readings(table: Table, numbers: dict[str, np.ndarray], rows: SortedRows) -> dict[str, str]:
     """Such columns, each with what it holds instead."""
     reasons = {}
     for place, (name, values) in enumerate(numbers.items()):
@@ -51,7 +51,7 @@ def _named_as_number(name: str) -> bool:
     return names_key(name) or (len(name) > 1 and bool(words(name)) and names_counter(name))
 
 
-def _counts_rows(name: str, values: np.ndarray, rows: Rows, leading: bool) -> bool:
+def _counts_rows(name: str, values: np.ndarray, rows: SortedRows, leading: bool) -> bool:
     unnamed = is_unnamed(name) or names_counter(name)
     if len(values) < 2 or not (unnamed or leading) or np.isinf(values).any():
         return len(values) < 2 and _named_as_number(name)
@@ -89,7 +89,9 @@ def _ticks(values: np.ndarray) -> bool:
     return bool(steady and not np.any(values > 2200))
 
 
-def _describes_series(table: Table, name: str, values: np.ndarray, rows: Rows, whole: bool) -> bool:
+def _describes_series(
+    table: Table, name: str, values: np.ndarray, rows: SortedRows, whole: bool
+) -> bool:
     """A sensor's number or place: one value for each series, under a name that says so."""
     column = table.columns[name]
     padded = whole and is_text(column) and re.fullmatch(r"0\d+", str(column[rows.position(0)]))

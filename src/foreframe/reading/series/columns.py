@@ -11,7 +11,7 @@ from foreframe.data.series import Covariate
 from foreframe.errors import InputError, quoted
 from foreframe.reading.series.bookkeeping import not_readings
 from foreframe.reading.series.roles import Roles
-from foreframe.reading.series.rows import Rows
+from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables import vocabulary
 from foreframe.reading.tables.axis import Axis
 from foreframe.reading.tables.cells import Kind, kind_of
@@ -25,7 +25,7 @@ _FEW_LABELS = 16
 
 @dataclass(frozen=True)
 class Columns:
-    """Values in the order of `Rows`."""
+    """Values in the order of `SortedRows`."""
 
     readings: dict[str, np.ndarray]  # every column of measurements, whatever its role
     targets: tuple[str, ...]
@@ -34,7 +34,7 @@ class Columns:
 
 
 def read_columns(
-    table: Table, axis: Axis | None, roles: Roles, rows: Rows, options: ReadOptions
+    table: Table, axis: Axis | None, roles: Roles, rows: SortedRows, options: ReadOptions
 ) -> Columns:
     reader = NumberReader(table, options.missing, options.decimal)
     named = roles.taken()
@@ -43,7 +43,7 @@ def read_columns(
     numbers = _numbers(reader, roles, others, rows)
     labels = not_readings(table, {n: numbers[n] for n in others if n in numbers}, rows)
     numbers = {name: values for name, values in numbers.items() if name not in labels}
-    readings, code_notes = mask_codes(numbers, options.missing, table.habits.codes)
+    readings, code_notes = mask_codes(numbers, options.missing, table.conventions.codes)
     targets = roles.target or tuple(
         name for name in others if name in readings and _has_readings(readings[name])
     )
@@ -61,12 +61,12 @@ def read_columns(
         for role in ("past", "future", "static")
         for name in getattr(roles, role)
     )
-    table.habits.categorical |= {one.name: one.categories is not None for one in covariates}
+    table.conventions.categorical |= {one.name: one.categories is not None for one in covariates}
     return Columns(readings, targets, covariates, others)
 
 
 def _numbers(
-    reader: NumberReader, roles: Roles, others: tuple[str, ...], rows: Rows
+    reader: NumberReader, roles: Roles, others: tuple[str, ...], rows: SortedRows
 ) -> dict[str, np.ndarray]:
     """The numeric columns, in the table's order."""
     numbers, targets = {}, set(roles.target)
@@ -121,7 +121,7 @@ def _covariate(
     role: Literal["past", "future", "static"],
     readings: dict[str, np.ndarray],
     reader: NumberReader,
-    rows: Rows,
+    rows: SortedRows,
 ) -> Covariate:
     table, values, categories = reader.table, readings.get(name), None
     if values is None:
@@ -143,8 +143,8 @@ def _covariate(
 
 def _holds_labels(reader: NumberReader, name: str, padded: bool = False) -> bool:
     """Whether numbers here only name categories: as in 0, a, b, or with `padded` in 007."""
-    if name in reader.table.habits.categorical:
-        return reader.table.habits.categorical[name]
+    if name in reader.table.conventions.categorical:
+        return reader.table.conventions.categorical[name]
     column = decoded(reader.table.columns[name])
     if not is_text(column):
         return False
@@ -164,7 +164,7 @@ def _categories(table: Table, name: str) -> tuple[np.ndarray, tuple[str, ...] | 
     """
     labels = read_labels(table, name)
     flags = [{"false": 0, "true": 1}.get(label.lower()) for label in labels.names]
-    if None not in flags and not table.habits.categorical.get(name):
+    if None not in flags and not table.conventions.categorical.get(name):
         return np.array([*flags, np.nan])[labels.codes()], None
     ranks = np.argsort(np.argsort(np.array(labels.names, object)))
     return np.append(ranks, np.nan)[labels.codes()], tuple(sorted(labels.names))

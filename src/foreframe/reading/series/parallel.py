@@ -6,9 +6,9 @@ import pyarrow as pa
 from foreframe.errors import InputError, quoted
 from foreframe.reading.series.columns import Columns
 from foreframe.reading.series.roles import Roles
-from foreframe.reading.series.rows import Rows
+from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.labels import read_labels
-from foreframe.reading.tables.stamps import DAY
+from foreframe.reading.tables.stamps import DAY_MICROS
 from foreframe.reading.tables.steps import near
 from foreframe.reading.tables.table import Table
 from foreframe.reading.tables.vocabulary import CALENDAR_NAMES, names_key, names_source, words
@@ -16,7 +16,7 @@ from foreframe.reading.tables.vocabulary import CALENDAR_NAMES, names_key, names
 _EVIDENCE = 200_000  # rows
 
 
-def refuse_parallel_series(table: Table, roles: Roles, rows: Rows, columns: Columns) -> None:
+def refuse_parallel_series(table: Table, roles: Roles, rows: SortedRows, columns: Columns) -> None:
     """Different sensors are never averaged, nor woven into one series."""
     repeats = rows.repeats()
     middle = int(repeats[len(repeats) // 2]) if len(repeats) else 0
@@ -58,7 +58,7 @@ def refuse_parallel_series(table: Table, roles: Roles, rows: Rows, columns: Colu
 class _Evidence:
     """A stretch of the sorted rows, on which each suspect column is tried as an id."""
 
-    def __init__(self, table: Table, rows: Rows, columns: Columns, span: slice):
+    def __init__(self, table: Table, rows: SortedRows, columns: Columns, span: slice):
         self.table, self.readings = table, columns.readings
         self.targets = {name: columns.readings[name][span] for name in columns.targets}
         at = np.arange(span.start, span.stop)
@@ -134,7 +134,7 @@ class _Evidence:
             return False
         own, pooled = np.diff(self.times[order])[within], np.diff(self.times)[self.joined]
         step = float(np.median(own))
-        steady = bool(step < 0.9 * DAY and near(own, step).mean() > 0.8)
+        steady = bool(step < 0.9 * DAY_MICROS and near(own, step).mean() > 0.8)
         jumps = self._jumps(name, switches, order, within)
         # The weather or the weekday take turns too, but on an axis that is already even.
         even = near(pooled, float(np.median(pooled))).mean() > 0.7

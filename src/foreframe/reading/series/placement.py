@@ -11,10 +11,10 @@ from foreframe.data.clock import Clock, canonical
 from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError
 from foreframe.reading.series.columns import Columns
-from foreframe.reading.series.rows import Rows
-from foreframe.reading.series.strays import check_span, find_strays
+from foreframe.reading.series.outlying_dates import check_span, without_outlying_dates
+from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.slots import Slots, binned, nearest
-from foreframe.reading.tables.stamps import DAY, SECOND
+from foreframe.reading.tables.stamps import DAY_MICROS, SECOND_MICROS
 from foreframe.reading.tables.start import given_clock
 from foreframe.reading.tables.steps import asserted, clock_of, gaps_within, near, usual_gap
 from foreframe.reading.tables.table import Table
@@ -36,7 +36,7 @@ class Placement:
         return self.steps is None or not (self.steps[1:] == self.steps[:-1]).any()
 
 
-def place(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+def place(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions) -> Placement:
     if rows.times is None:
         numbered = Placement(rows.ids, Clock(), np.zeros(len(rows.ids), np.int64), rows.bounds)
         return _given_times(numbered, options)
@@ -49,10 +49,10 @@ def place(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> P
     return _as_it_lies(rows, columns, options.freq) or _repaired(table, rows, columns, options)
 
 
-def _as_it_lies(rows: Rows, columns: Columns, freq: str | None) -> Placement | None:
+def _as_it_lies(rows: SortedRows, columns: Columns, freq: str | None) -> Placement | None:
     """The quick way, for rows that are already even."""
     assert rows.times is not None
-    if not rows.gap or rows.gap >= (DAY if rows.zone else 13 * DAY):
+    if not rows.gap or rows.gap >= (DAY_MICROS if rows.zone else 13 * DAY_MICROS):
         return None
     heads = (columns.readings[name][:1000] for name in columns.targets)
     if all(np.isnan(head).mean() > 0.4 for head in heads):  # perhaps another logger's rows
@@ -60,16 +60,16 @@ def _as_it_lies(rows: Rows, columns: Columns, freq: str | None) -> Placement | N
     starts = rows.times[rows.bounds[:-1]].astype("datetime64[us]")
     found = clock_of(rows.gap, starts[:1], rows.zone)
     clock = asserted(found, freq, np.array([rows.gap]), rows.zone)
-    if round(clock.seconds * SECOND) != rows.gap:
+    if round(clock.seconds * SECOND_MICROS) != rows.gap:
         return None
     return Placement(rows.ids, clock, starts, rows.bounds)
 
 
-def _repaired(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+def _repaired(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions) -> Placement:
     times, series = _micros(rows), rows.series
     gaps, leading = _step_evidence(times, series, columns)
     gap = usual_gap(gaps) if len(gaps) else None
-    used = find_strays(table, rows, times, gap)
+    used = without_outlying_dates(table, rows, times, gap)
     found = None if gap is None else clock_of(gap, times[used], rows.zone)
     clock = asserted(found, options.freq, gaps, rows.zone)
     if clock.freq == "B" and not np.is_busday(clock.local(times[used]).astype("M8[D]")).all():
@@ -80,11 +80,11 @@ def _repaired(table: Table, rows: Rows, columns: Columns, options: ReadOptions) 
     return _placed(table, rows, columns, used, slots, options.aggregate or "mean", leading)
 
 
-def _by_number(table: Table, rows: Rows, columns: Columns, options: ReadOptions) -> Placement:
+def _by_number(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions) -> Placement:
     """Plain numbers, such as steps or elapsed seconds, count from wherever they begin."""
     times = _micros(rows)
-    if rows.gap == SECOND:
-        starts = times[rows.bounds[:-1]].view(np.int64) // SECOND
+    if rows.gap == SECOND_MICROS:
+        starts = times[rows.bounds[:-1]].view(np.int64) // SECOND_MICROS
         return Placement(rows.ids, Clock(), starts, rows.bounds)
     gaps, leading = _step_evidence(times, rows.series, columns)
     repeats = rows.repeats()
@@ -94,19 +94,23 @@ def _by_number(table: Table, rows: Rows, columns: Columns, options: ReadOptions)
             f"the times are plain numbers that start over ({again}); "
             "name the date too with --time, or what tells the series apart with --id"
         )
-    gap = usual_gap(gaps) if len(gaps) else SECOND
-    if gap != SECOND:
-        table.notes.append(f"the times are plain numbers, so each {gap / SECOND:g} is one step")
+    gap = usual_gap(gaps) if len(gaps) else SECOND_MICROS
+    if gap != SECOND_MICROS:
+        table.notes.append(
+            f"the times are plain numbers, so each {gap / SECOND_MICROS:g} is one step"
+        )
     slots = nearest(times, rows.series, Clock(canonical(f"{gap}us")), leading)
     slots = replace(slots, clock=Clock(), starts=slots.starts.view(np.int64) // gap)
     return _placed(table, rows, columns, slice(None), slots, options.aggregate or "mean", leading)
 
 
-def _resampled(table: Table, rows: Rows, columns: Columns, clock: Clock, how: str) -> Placement:
+def _resampled(
+    table: Table, rows: SortedRows, columns: Columns, clock: Clock, how: str
+) -> Placement:
     times, series = _micros(rows), rows.series
     gaps, _ = _step_evidence(times, series, columns)
     gap = usual_gap(gaps) if len(gaps) else None
-    used = np.arange(len(times))[find_strays(table, rows, times, gap)]
+    used = np.arange(len(times))[without_outlying_dates(table, rows, times, gap)]
     # Events come when they will, but a logger's sum is only right with each of its rows once.
     logged = how == "sum" and gap is not None and bool(near(gaps, gap).mean() > 0.7)
     if logged:
@@ -121,7 +125,9 @@ def _resampled(table: Table, rows: Rows, columns: Columns, clock: Clock, how: st
     return replace(placement, whole_periods=logged and not repeats)
 
 
-def _without_copies(table: Table, rows: Rows, columns: Columns, used: np.ndarray) -> np.ndarray:
+def _without_copies(
+    table: Table, rows: SortedRows, columns: Columns, used: np.ndarray
+) -> np.ndarray:
     """Leave out repeated times if they all repeat the readings too, as overlapping exports do."""
     copies = rows.repeats()
     values = [columns.readings[name] for name in columns.targets]
@@ -133,7 +139,7 @@ def _without_copies(table: Table, rows: Rows, columns: Columns, used: np.ndarray
     return np.setdiff1d(used, copies, assume_unique=True)
 
 
-def _micros(rows: Rows) -> np.ndarray:
+def _micros(rows: SortedRows) -> np.ndarray:
     assert rows.times is not None
     return rows.times.astype("datetime64[us]", copy=False)
 
@@ -158,7 +164,7 @@ def _step_evidence(
 
 def _placed(
     table: Table,
-    rows: Rows,
+    rows: SortedRows,
     columns: Columns,
     used: np.ndarray | slice,
     slots: Slots,

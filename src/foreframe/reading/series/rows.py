@@ -7,7 +7,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Rows:
+class SortedRows:
     """The rows that have a time. A clean table is used as it lies, with no copy."""
 
     ids: tuple[str, ...]

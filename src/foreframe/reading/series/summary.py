@@ -5,11 +5,11 @@ import pandas as pd
 
 from foreframe.data.summary import Readings, Summary
 from foreframe.reading.series.columns import Columns
-from foreframe.reading.series.rows import Rows
+from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.axis import Axis
 
 
-def summarize(axis: Axis | None, rows: Rows, columns: Columns) -> Summary:
+def summarize(axis: Axis | None, rows: SortedRows, columns: Columns) -> Summary:
     """Times are as written; those written with an offset are in UTC."""
     readings = {name: _readings(values) for name, values in columns.readings.items()}
     if axis is None or not axis.dated:

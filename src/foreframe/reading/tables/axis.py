@@ -49,7 +49,7 @@ def read_axis(
     names = tuple(map(table.find, options.time)) or _usual_columns(table, taken)
     if not names:
         return None
-    table.habits.time = list(names)
+    table.conventions.time = list(names)
     try:
         axis = _as_written(table, names, options)
     except AmbiguousDates as error:
@@ -63,8 +63,10 @@ def read_axis(
     _check_readable(table, axis, options.time_format)
     wanted = checked_zone(options.timezone) if options.timezone else None
     if axis.zone:
-        table.habits.zone = wanted or _usual_zone(axis.times, axis.zone, table.habits.zone)
-        return replace(axis, zone=table.habits.zone)
+        table.conventions.zone = wanted or _usual_zone(
+            axis.times, axis.zone, table.conventions.zone
+        )
+        return replace(axis, zone=table.conventions.zone)
     stated = zone_in(" ".join(names))
     return replace(axis, zone=wanted or stated, wall_zone=stated or wanted)
 
@@ -72,8 +74,10 @@ def read_axis(
 def _usual_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
     """Those that held the time in an earlier table, unless this one adds to them."""
     found = find_time_columns(table, taken)
-    free = {folded(name): name for name in table.columns if table.habits.time and name not in taken}
-    usual = tuple(free.get(folded(name), "") for name in table.habits.time)
+    free = {
+        folded(name): name for name in table.columns if table.conventions.time and name not in taken
+    }
+    usual = tuple(free.get(folded(name), "") for name in table.conventions.time)
     return usual if all(usual) and not set(usual) <= set(found) else found
 
 
@@ -109,7 +113,7 @@ def _as_written(table: Table, names: tuple[str, ...], options: ReadOptions) -> A
     if (numbers is not None and np.nanmax(numbers, initial=0) < 10_000) or len(names) > 3:
         return Axis(names, parts_as_times(names, reader))
     stamps = _stamps(names, columns, reader, options.time_format)
-    table.habits.date_order = stamps.order or table.habits.date_order
+    table.conventions.date_order = stamps.order or table.conventions.date_order
     return _zoned(table, names, stamps)
 
 
@@ -123,7 +127,7 @@ def _stamps(
         texts[1:] = [_clocks_from_hours(names[1:], reader)]
     if form is None:
         clocks = texts[1] if len(texts) > 1 else None
-        return parse_stamps(texts[0], clocks, reader.table.habits.date_order)
+        return parse_stamps(texts[0], clocks, reader.table.conventions.date_order)
     return parse_formatted(_spaced(texts), form)
 
 

@@ -80,7 +80,7 @@ class NumberReader:
 
     def _earlier_mark(self, name: str) -> str | None:
         """This column's mark in an earlier table, unless this one is plainly in another locale."""
-        mark = self.table.habits.decimals.get(name)
+        mark = self.table.conventions.decimals.get(name)
         return None if mark == self.table.delimiter == "," and not self._has_commas else mark
 
     @cached_property
@@ -143,7 +143,7 @@ class NumberReader:
     def _values(self, name: str, digits: pa.Array, rows: np.ndarray) -> np.ndarray:
         point, comma = matches(digits, _POINT), matches(digits, _COMMA)
         either = {mark: matches(digits, _EITHER.format(mark=mark)) for mark in ".,"}
-        marks = self.table.habits.decimals
+        marks = self.table.conventions.decimals
         shown = None if point.any() == comma.any() else "." if point.any() else ","
         if shown:
             marks[name] = shown

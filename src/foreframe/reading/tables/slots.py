@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
 from foreframe.data.clock import Clock, canonical
-from foreframe.reading.tables.stamps import DAY, SECOND
+from foreframe.reading.tables.stamps import DAY_MICROS, SECOND_MICROS
 from foreframe.reading.tables.steps import asserted, clock_of, gaps_within, grain, usual_gap
 from foreframe.reading.tables.zones import to_instants
 
@@ -56,12 +56,14 @@ def binned(times: np.ndarray, series: np.ndarray, clock: Clock) -> Slots:
     firsts = _firsts(series)
     if ruler.unit.startswith("W"):
         weekday = to_offset(clock.freq).weekday
-        origin = np.full(len(firsts), (weekday - 3) % 7 * DAY)  # the epoch was a Thursday
+        origin = np.full(len(firsts), (weekday - 3) % 7 * DAY_MICROS)  # the epoch was a Thursday
     else:
         ahead = ruler.ahead_of_utc(times[firsts])
         origin = (ruler.marks[firsts] + ahead) // ruler.length * ruler.length - ahead
     if ruler.unit.startswith("W") or ruler.unit.partition("-")[0].endswith("E"):
-        slots = -((origin[series] - ruler.marks // DAY * DAY) // ruler.step)  # labelled by its end
+        slots = -(
+            (origin[series] - ruler.marks // DAY_MICROS * DAY_MICROS) // ruler.step
+        )  # labelled by its end
     else:
         slots = (ruler.marks - origin[series]) // ruler.step
     starts = ruler.times(origin + slots[firsts] * ruler.step)
@@ -78,10 +80,10 @@ class _Ruler:
     def __init__(self, times: np.ndarray, clock: Clock):
         offset = to_offset(clock.freq)
         self.clock, self.unit, self.anchors = clock, str(offset.rule_code), None
-        self.length = DAY  # of the unit whose start anchors resampled periods
+        self.length = DAY_MICROS  # of the unit whose start anchors resampled periods
         self.is_duration = self.unit in ("h", "min", "s", "ms", "us")
         local = times if self.is_duration else clock.local(times)
-        self.marks, self.step = local.view(np.int64), round(clock.seconds * SECOND)
+        self.marks, self.step = local.view(np.int64), round(clock.seconds * SECOND_MICROS)
         if self.is_duration or self.unit == "D" or self.unit.startswith("W"):
             return
         # Units are numbered from 1970, so that steps of several fall alike in every file.
@@ -90,7 +92,9 @@ class _Ruler:
         span = (np.array([local.min(), local.max()]) - zero) / np.timedelta64(1, "s") / one.seconds
         self.first = int(span[0]) - 2 * offset.n - 3
         self.anchors = one.advance(zero, np.arange(self.first, int(span[1]) + 2 * offset.n + 4))
-        self.length = DAY if self.unit == "B" else int(np.diff(self.anchors.view(np.int64)).max())
+        self.length = (
+            DAY_MICROS if self.unit == "B" else int(np.diff(self.anchors.view(np.int64)).max())
+        )
         place = np.searchsorted(self.anchors, local, side="right") - 1
         into = np.minimum((local - self.anchors[place]).view(np.int64), self.length - 1)
         self.marks, self.step = (place + self.first) * self.length + into, self.length * offset.n

@@ -12,8 +12,8 @@ from foreframe.errors import InputError
 from foreframe.reading.tables.dates import ORDERS, date_fields, days_in_order
 from foreframe.reading.tables.table import converted, distinct_cells, matches
 
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
+SECOND_MICROS = 1_000_000
+DAY_MICROS = 86_400 * SECOND_MICROS
 _OFFSET = r"(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
 _MERIDIEM = r"(?:[AaPp]\.? ?[Mm]\.?|[ap]$)"
 _STAMP = (
@@ -101,7 +101,7 @@ def parse_clocks(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray | None
     half = pc.struct_field(parts, "half")
     hour = np.where(matches(half, ".") & (hour <= 12), hour % 12 + 12 * matches(half, "[Pp]"), hour)
     fraction = pc.utf8_rpad(pc.utf8_slice_codeunits(pc.struct_field(parts, "part"), 0, 6), 6, "0")
-    micros = (hour * 3600 + minute * 60 + second) * SECOND + _whole(fraction)
+    micros = (hour * 3600 + minute * 60 + second) * SECOND_MICROS + _whole(fraction)
     real = (matches(pc.struct_field(parts, "hour"), ".") | ~matches(cells, ".")) & (hour <= 24)
     real &= (minute < 60) & (second <= 60)
     micros = np.where(real, micros.astype("timedelta64[us]"), np.timedelta64("NaT", "us"))
@@ -206,7 +206,7 @@ def _most_even(
     orders = [order for order in readings if in_order[order]] or list(readings)
     orders = [o for o in orders if filled[o] * 1.5 > max(filled[other] for other in orders)]
     # Nobody writes yearly data as one day of the year with two digits for the year.
-    orders = [order for order in orders if steps[order] < 360 * DAY] or orders
+    orders = [order for order in orders if steps[order] < 360 * DAY_MICROS] or orders
     return {order: readings[order] for order in orders}
 
 

@@ -5,17 +5,17 @@ import pandas as pd
 
 from foreframe.data.clock import Clock, canonical
 from foreframe.errors import InputError
-from foreframe.reading.tables.stamps import DAY, SECOND
+from foreframe.reading.tables.stamps import DAY_MICROS, SECOND_MICROS
 
 _ROUND = np.array(
     [
         *(n * scale for scale in (1, 10, 100, 1000, 10_000, 100_000) for n in (1, 2, 5)),
-        *(n * unit * SECOND for unit in (1, 60) for n in (1, 2, 3, 5, 10, 15, 20, 30)),
-        *(n * 3600 * SECOND for n in (1, 2, 3, 4, 6, 8, 12)),
-        *(n * DAY for n in (1, 2, 3, 7, 14, 30, 91, 182, 365)),
+        *(n * unit * SECOND_MICROS for unit in (1, 60) for n in (1, 2, 3, 5, 10, 15, 20, 30)),
+        *(n * 3600 * SECOND_MICROS for n in (1, 2, 3, 4, 6, 8, 12)),
+        *(n * DAY_MICROS for n in (1, 2, 3, 7, 14, 30, 91, 182, 365)),
     ]
 )
-_GRAINS = (1, 1000, SECOND, 60 * SECOND, DAY)
+_GRAINS = (1, 1000, SECOND_MICROS, 60 * SECOND_MICROS, DAY_MICROS)
 _MOST_GAPS = 200_000
 _RUN = 5  # this many equal gaps in a row are a pace, not chance
 
@@ -57,7 +57,7 @@ def _commonest(gaps: np.ndarray) -> int:
     for exact in (lengths[np.argmax(counts * 2 >= counts.max())], lengths[counts.argmax()]):
         share = counts[lengths % exact == 0].sum() / len(gaps)
         # Gaps in whole seconds all fit a step of one second, however far apart they are.
-        dense = middle <= (4 if exact <= 60 * SECOND else 16) * exact
+        dense = middle <= (4 if exact <= 60 * SECOND_MICROS else 16) * exact
         if dense and share >= (0.7 if exact in _ROUND else 0.98):
             return int(exact)
     return _despite_jitter(gaps) or _rounded(middle)
@@ -85,13 +85,15 @@ def grain(most: float) -> int:
 
 
 def _rounded(gap: float) -> int:
-    return int(_ROUND[np.abs(np.log(_ROUND / gap)).argmin()]) if gap < 500 * DAY else round(gap)
+    return (
+        int(_ROUND[np.abs(np.log(_ROUND / gap)).argmin()]) if gap < 500 * DAY_MICROS else round(gap)
+    )
 
 
 def clock_of(gap: int, times: np.ndarray, zone: str | None) -> Clock:
     """The clock for this usual gap. From a day up, the dates show which calendar they keep."""
-    days = round(gap / DAY)
-    if days < 1 or (abs(gap - days * DAY) > 3600 * SECOND and days < 28):
+    days = round(gap / DAY_MICROS)
+    if days < 1 or (abs(gap - days * DAY_MICROS) > 3600 * SECOND_MICROS and days < 28):
         return Clock(canonical(f"{gap}us"), zone)
     picked = times[:: 1 + len(times) // _MOST_GAPS]
     dates = np.unique(Clock("D", zone).local(picked).astype("datetime64[D]"))
@@ -153,7 +155,7 @@ def asserted(found: Clock | None, freq: str | None, gaps: np.ndarray, zone: str 
     if abs(wanted.seconds / found.seconds - 1) < (0.02 if found.seconds >= 86_400 else 1e-9):
         return found
     # With many rows missing or much jitter, the user knows the step better than the gaps do.
-    fitting = near(gaps, wanted.seconds * SECOND).mean()
+    fitting = near(gaps, wanted.seconds * SECOND_MICROS).mean()
     if fitting >= (0.1 if wanted.seconds < found.seconds else 0.8):
         return wanted
     raise InputError(

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreframe.data.habits import Habits
+from foreframe.data.conventions import Conventions
 from foreframe.errors import InputError, quoted, unknown
 
 _SAMPLE = 48
@@ -28,7 +28,7 @@ class Table:
     delimiter: str | None = None
     id: tuple[str, ...] = ()  # the columns that name series, as far as is known
     spread: int = 1  # how many rows each row of the source became
-    habits: Habits = field(default_factory=Habits)
+    conventions: Conventions = field(default_factory=Conventions)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

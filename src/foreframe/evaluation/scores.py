@@ -19,7 +19,7 @@ _MOST_DEFAULT_WINDOWS = 20
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Forecast]):
+class ModelScores(Generic[Forecast]):
     """One model's errors as sums of `metrics.TERMS`, grouped three ways."""
 
     by_lead: np.ndarray

@@ -17,14 +17,14 @@ _LEAST_RATIO = 32  # of hidden to token width
 
 
 def suits(tokens: Tensor, up: nn.Linear) -> bool:
-    """Whether `wide_feed_forward` is the quicker way here."""
+    """Whether `feed_forward` is the quicker way here."""
     plain = tokens.is_cpu and not (
         torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
     )
     return plain and up.out_features >= _LEAST_RATIO * up.in_features
 
 
-def wide_feed_forward(tokens: Tensor, up: nn.Linear, down: nn.Linear) -> Tensor:
+def feed_forward(tokens: Tensor, up: nn.Linear, down: nn.Linear) -> Tensor:
     """`down(relu(up(tokens)))`."""
     # A last input of one carries the bias.
     inputs = F.pad(tokens, (0, 1), value=1.0).flatten(0, -2)

@@ -5,20 +5,22 @@ import pandas as pd
 
 from foreframe.core.wording import counted
 from foreframe.errors import InputError
-from foreframe.reading.series.rows import Rows
+from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.slots import Slots
-from foreframe.reading.tables.stamps import DAY
+from foreframe.reading.tables.stamps import DAY_MICROS
 from foreframe.reading.tables.table import Table
 
 _FREE_CELLS = 20_000_000
 _CELLS_PER_READING = 20
 
 
-def find_strays(table: Table, rows: Rows, times: np.ndarray, gap: int | None) -> np.ndarray | slice:
+def without_outlying_dates(
+    table: Table, rows: SortedRows, times: np.ndarray, gap: int | None
+) -> np.ndarray | slice:
     """The rows to use: all but a few at either end, cut off by more time than the rest covers."""
     ticks = times.view(np.int64)
-    jumps = np.flatnonzero(np.diff(ticks) > max(300 * DAY, 25 * (gap or 0))) + 1
-    stray = np.zeros(len(times), bool)
+    jumps = np.flatnonzero(np.diff(ticks) > max(300 * DAY_MICROS, 25 * (gap or 0))) + 1
+    outlying = np.zeros(len(times), bool)
     for series in np.unique(rows.series[jumps]):
         first, end = rows.bounds[series : series + 2]
         inside = jumps[slice(*np.searchsorted(jumps, [first + 1, end]))]
@@ -31,19 +33,19 @@ def find_strays(table: Table, rows: Rows, times: np.ndarray, gap: int | None) ->
             continue
         span = ticks[high - 1] - ticks[low]
         early, late = (cuts[ticks[cuts] - ticks[cuts - 1] > span] for cuts in (early, late))
-        stray[first : early.max(initial=first)] = stray[late.min(initial=end) : end] = True
-    if not stray.any():
+        outlying[first : early.max(initial=first)] = outlying[late.min(initial=end) : end] = True
+    if not outlying.any():
         return slice(None)
-    row = stray.argmax()
+    row = outlying.argmax()
     table.notes.append(
-        f"left out {counted(stray.sum(), 'row')} dated far from the others "
+        f"left out {counted(outlying.sum(), 'row')} dated far from the others "
         f"({table.row(rows.position(row))}: {pd.Timestamp(times[row])})"
     )
-    return np.flatnonzero(~stray)
+    return np.flatnonzero(~outlying)
 
 
 def check_span(
-    table: Table, rows: Rows, used: np.ndarray | slice, slots: Slots, width: int, steps: int
+    table: Table, rows: SortedRows, used: np.ndarray | slice, slots: Slots, width: int, steps: int
 ) -> None:
     """Refuse, before any memory is spent on it, an axis that would be almost all gaps."""
     if int(steps) * width <= _FREE_CELLS or steps <= _CELLS_PER_READING * len(slots.slots):

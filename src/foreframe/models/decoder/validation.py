@@ -19,7 +19,7 @@ _NARROWEST, _WIDEST = 0.75, 3.0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ValidationScores:
     """A network's record on held-out windows."""
 
     losses: np.ndarray  # (windows,)
@@ -28,7 +28,7 @@ class Outcome:
     misses: np.ndarray  # (windows, leads) where 1 is the edge of the 80% interval; NaN if unknown
 
     @classmethod
-    def of(cls, network: Decoder, batches: list[Batch]) -> "Outcome":
+    def of(cls, network: Decoder, batches: list[Batch]) -> "ValidationScores":
         """Forecast each batch."""
         parts = []
         for given in batches:
@@ -41,7 +41,7 @@ class Outcome:
             parts.append((window_losses(quantiles, batch), batch["group"], batch["leads"], misses))
         return cls(*(torch.cat(each).cpu().numpy() for each in zip(*parts, strict=True)))
 
-    def trust_over(self, other: "Outcome") -> float:
+    def trust_over(self, other: "ValidationScores") -> float:
         """From 0, where the gain over `other` could well be luck, to 1, where it is clear."""
         gains = np.bincount(self.groups, other.losses - self.losses)
         if len(gains) < _FEWEST_TRIALS:

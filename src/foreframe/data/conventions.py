@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Habits:
+class Conventions:
     """Readers fall back on these where a table leaves doubt, and add what they find."""
 
     time: list[str] = field(default_factory=list)  # the columns that hold it

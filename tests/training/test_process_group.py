@@ -10,9 +10,9 @@ import torch
 import foreframe as ff
 from foreframe.models.catalog import BASELINES
 from tests.samples import EVERY_MODEL, numbers, sample, table
-from tests.training.teammate import Regression
+from tests.training.worker import Regression
 
-pytestmark = pytest.mark.xdist_group("team")
+pytestmark = pytest.mark.xdist_group("group")
 
 
 def torchrun(*arguments, cwd):
@@ -23,42 +23,42 @@ def torchrun(*arguments, cwd):
 
 
 @pytest.fixture(scope="module")
-def team(tmp_path_factory, pytestconfig):
-    folder = tmp_path_factory.mktemp("team")
-    done = torchrun("tests.training.teammate", folder, cwd=pytestconfig.rootpath)
+def group(tmp_path_factory, pytestconfig):
+    folder = tmp_path_factory.mktemp("group")
+    done = torchrun("tests.training.worker", folder, cwd=pytestconfig.rootpath)
     assert (folder / "1.json").exists(), done.stderr
     workers = [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
     return SimpleNamespace(folder=folder, done=done, first=workers[0], second=workers[1])
 
 
-def test_the_gradient_is_that_of_one_process_on_the_joined_batch(team):
-    assert team.first["drawn"] != team.second["drawn"]
+def test_the_gradient_is_that_of_one_process_on_the_joined_batch(group):
+    assert group.first["drawn"] != group.second["drawn"]
     alone = Regression()
-    alone.loss({"x": torch.tensor(team.first["drawn"] + team.second["drawn"])}, 0).backward()
+    alone.loss({"x": torch.tensor(group.first["drawn"] + group.second["drawn"])}, 0).backward()
     expected = (alone.network.weight - alone.network.weight.grad).detach()
-    for worker in (team.first, team.second):
+    for worker in (group.first, group.second):
         np.testing.assert_allclose(worker["weights"], expected, atol=1e-6)
 
 
-def test_each_validation_case_counts_once(team):
-    assert (team.first["scored"], team.second["scored"]) == ([0, 1, 4], [2, 3])
-    assert team.first["validation"] == team.second["validation"] == 2
+def test_each_validation_case_counts_once(group):
+    assert (group.first["scored"], group.second["scored"]) == ([0, 1, 4], [2, 3])
+    assert group.first["validation"] == group.second["validation"] == 2
 
 
-def test_workers_with_different_clocks_stop_together(team):
-    assert team.first["steps"] == team.second["steps"]
+def test_workers_with_different_clocks_stop_together(group):
+    assert group.first["steps"] == group.second["steps"]
 
 
 @pytest.mark.parametrize(("kind", "name"), [one for one in EVERY_MODEL if one[1] not in BASELINES])
-def test_every_model_ends_the_same_on_both_workers_and_in_its_folder(team, kind, name):
-    assert team.first[name] == team.second[name]
-    stored = numbers(ff.load(team.folder / name).forecast(sample(kind))).ravel()
-    np.testing.assert_allclose(stored, team.first[name], atol=1e-4)
+def test_every_model_ends_the_same_on_both_workers_and_in_its_folder(group, kind, name):
+    assert group.first[name] == group.second[name]
+    stored = numbers(ff.load(group.folder / name).forecast(sample(kind))).ravel()
+    np.testing.assert_allclose(stored, group.first[name], atol=1e-4)
 
 
-def test_a_workers_death_ends_the_run_with_an_error(team):
-    assert team.done.returncode != 0
-    assert "die_midway" in team.done.stderr
+def test_a_workers_death_ends_the_run_with_an_error(group):
+    assert group.done.returncode != 0
+    assert "die_midway" in group.done.stderr
 
 
 def test_under_torchrun_one_worker_writes_and_reports(tmp_path):

@@ -30,14 +30,14 @@ _NETCDF_ALLOWANCE = 6  # a number takes about this many times the room as text
 
 
 @dataclass(frozen=True)
-class Desk:
+class RequestHandler:
     """A fitted model, or the name of one that needs no fit."""
 
     model: Model | str
     limits: Limits
 
     @classmethod
-    def open(cls, model: str, limits: Limits) -> "Desk":
+    def open(cls, model: str, limits: Limits) -> "RequestHandler":
         """From a model folder or a name."""
         chosen = api.resolve(model)
         assert chosen is not None

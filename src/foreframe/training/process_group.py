@@ -16,14 +16,14 @@ _PATIENCE = timedelta(minutes=10)  # for a worker that has gone silent; a dead o
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """This process's place. Every worker must make the same calls in the same order."""
 
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """Whether this is the one worker that writes and reports."""
         return self.rank == 0
 
@@ -43,7 +43,7 @@ class Team:
 
         box: list[Any] = [None]
         try:
-            box[0] = work() if self.leads else None
+            box[0] = work() if self.is_leader else None
         except InputError as error:
             box[0] = error
         distributed.broadcast_object_list(box)
@@ -64,11 +64,11 @@ class Team:
 
 
 @contextmanager
-def joined() -> Iterator[Team]:
-    """The team that `torchrun` or the caller set up; otherwise a team of one."""
+def joined() -> Iterator[ProcessGroup]:
+    """The group that `torchrun` or the caller set up; otherwise a group of one."""
     started = "TORCHELASTIC_RUN_ID" in os.environ
     if not started and "torch.distributed" not in sys.modules:
-        yield Team()
+        yield ProcessGroup()
         return
     import torch
     from torch import distributed
@@ -80,7 +80,11 @@ def joined() -> Iterator[Team]:
         distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=_PATIENCE)
     try:
         together = distributed.is_available() and distributed.is_initialized()
-        yield Team(distributed.get_rank(), distributed.get_world_size()) if together else Team()
+        yield (
+            ProcessGroup(distributed.get_rank(), distributed.get_world_size())
+            if together
+            else ProcessGroup()
+        )
     finally:
         if ours:
             distributed.destroy_process_group()

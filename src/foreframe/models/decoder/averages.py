@@ -7,7 +7,7 @@ from torch.nn import functional as F
 _ROUNDS = 3  # of reweighting, which takes a mean most of the way to a median
 
 
-class Fold:
+class SlotMeans:
     """Weighted means of (batch, views, timeline) values over the steps that share a slot."""
 
     def __init__(self, slots: Tensor, weights: Tensor, context: int) -> None:
@@ -36,15 +36,15 @@ class Fold:
             means,
         )
 
-    def reweighted(self, values: Tensor) -> tuple["Fold", Tensor]:
-        """A fold whose means are nearly medians, and each slot's mean distance from its median."""
-        fold = self
+    def reweighted(self, values: Tensor) -> tuple["SlotMeans", Tensor]:
+        """Weights whose means are nearly medians, and each slot's mean distance from its median."""
+        reweighted = self
         share = self.weights / (self.weights.sum(2, keepdim=True) + 1e-12)
         for _ in range(_ROUNDS):
-            distances = (values - fold.means(values).gather(2, self.slots)).abs()
+            distances = (values - reweighted.means(values).gather(2, self.slots)).abs()
             floor = 0.1 * (distances * share).sum(2, keepdim=True) + 1e-4
-            fold = Fold(self.slots, self.weights / (distances + floor), self.context)
-        return fold, self.means(distances)
+            reweighted = SlotMeans(self.slots, self.weights / (distances + floor), self.context)
+        return reweighted, self.means(distances)
 
 
 def at(values: Tensor, places: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""One of the two workers that test_team.py starts. It writes what it found as JSON."""
+"""One of the two workers that test_group.py starts. It writes what it found as JSON."""
 
 import json
 import os
@@ -14,8 +14,8 @@ from foreframe.models.catalog import BASELINES
 from foreframe.training.budget import Budget
 from foreframe.training.devices import seeded
 from foreframe.training.loop import train
+from foreframe.training.process_group import joined
 from foreframe.training.recipe import Recipe
-from foreframe.training.team import joined
 from tests.samples import EVERY_MODEL, HORIZON, numbers, quick, sample
 
 RECIPE = Recipe(lambda net: [torch.optim.SGD(net.parameters(), 1.0)], "constant", 0, clip_norm=None)
@@ -44,30 +44,30 @@ class Regression:
         return batch["case"].sum().item(), len(batch["case"])
 
 
-def work(team, folder):
+def work(group, folder):
     task = Regression()
-    history = train(task, replace(RECIPE, accumulate=2), Budget(steps=1, team=team))
+    history = train(task, replace(RECIPE, accumulate=2), Budget(steps=1, group=group))
     found = {"weights": task.network.weight.tolist(), "drawn": task.drawn, "scored": task.scored}
     found["validation"] = history.records[0].validation
 
     # The second worker is slower, and thinks that it has an hour.
-    budget = Budget(seconds=0.5, team=team, began=time.monotonic() + 3600 * team.rank)
-    slow = Regression(delay=0.01 * team.rank)
+    budget = Budget(seconds=0.5, group=group, began=time.monotonic() + 3600 * group.rank)
+    slow = Regression(delay=0.01 * group.rank)
     found["steps"] = train(slow, replace(RECIPE, patience=None), budget).records[-1].step
 
     for kind, name in EVERY_MODEL:
         if name not in BASELINES:
             model = ff.fit(sample(kind), HORIZON, name, out=folder / name, **quick(name))
             found[name] = numbers(model.forecast(sample(kind))).ravel().tolist()
-    (folder / f"{team.rank}.json").write_text(json.dumps(found))
+    (folder / f"{group.rank}.json").write_text(json.dumps(found))
 
 
-def die_midway(team):
+def die_midway(group):
     def on_progress(progress):
-        if team.rank == 1 and progress.step == 3:
+        if group.rank == 1 and progress.step == 3:
             os._exit(0)  # a clean status, so that torchrun does not end the other for us
 
-    budget = Budget(steps=10**9, team=team, on_progress=on_progress)
+    budget = Budget(steps=10**9, group=group, on_progress=on_progress)
     train(Regression(), RECIPE, budget)
 
 

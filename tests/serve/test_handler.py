@@ -12,7 +12,7 @@ import xarray as xr
 
 import foreframe as ff
 from foreframe.data.options import ReadOptions
-from foreframe.serve.desk import Desk
+from foreframe.serve.handler import RequestHandler
 from foreframe.serve.limits import Limits
 from foreframe.serve.questions import Question
 from tests.samples import fitted, maps, table
@@ -21,7 +21,7 @@ CSV = table().to_csv(index=False).encode()
 
 
 def ask(body, model="last", limits=None, **query):
-    return Desk(model, Limits(**limits or {})).answer(body, Question(**query)).content
+    return RequestHandler(model, Limits(**limits or {})).answer(body, Question(**query)).content
 
 
 def rows(content):
@@ -162,7 +162,7 @@ def test_a_request_reaches_no_file_on_the_server(tmp_path):
 
 def test_a_model_that_would_train_is_refused_at_the_start():
     with pytest.raises(ff.InputError, match='"swin" must be fitted first'):
-        Desk.open("swin", Limits())
+        RequestHandler.open("swin", Limits())
 
 
 def test_a_query_has_every_option_of_read():
