@@ -20,7 +20,7 @@ _FILES = {
     "/": ("serve/page/index.html", "text/html"),
     "/page.js": ("serve/page/page.js", "text/javascript"),
     "/page.css": ("serve/page/page.css", "text/css"),
-    "/style.css": ("report/templates/style.css", "text/css"),
+    "/style.css": ("evaluation/report/templates/style.css", "text/css"),
 }
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
