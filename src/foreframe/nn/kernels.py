@@ -1,6 +1,7 @@
 """The Swin layers' inner operations, each by the quickest route for where it runs."""
 
 import math
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -8,13 +9,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-CPU_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
-
+# The limits on oneDNN's instruction set that leave out the instructions for bfloat16.
+_WITHOUT_BFLOAT16 = (
+    "SSE41",
+    "AVX",
+    "AVX2",
+    "AVX2_VNNI",
+    "AVX2_VNNI_2",
+    "AVX512_CORE",
+    "AVX512_CORE_VNNI",
+)
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and (
     torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 )
 _ONEDNN_FROM = 2**22  # multiplications; below this its set-up costs more than it saves
 _BAND_VALUES = 2**21
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether the processor has bfloat16 products, and `ONEDNN_MAX_CPU_ISA` lets torch use them."""
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16")) and limit not in _WITHOUT_BFLOAT16
 
 
 def on_eager_cpu(tensor: Tensor) -> bool:
@@ -54,7 +69,8 @@ def _onednn_dtype(layer: nn.Linear, inputs: Tensor) -> torch.dtype | None:
     dtype = layer.weight.dtype
     if torch.is_autocast_enabled("cpu") and dtype != torch.float64:
         dtype = torch.get_autocast_dtype("cpu")
-    return dtype if dtype == torch.float32 or (dtype == torch.bfloat16 and CPU_BFLOAT16) else None
+    native = dtype == torch.float32 or (dtype == torch.bfloat16 and cpu_has_bfloat16())
+    return dtype if native else None
 
 
 def in_bands(function: Callable[..., Tensor], *inputs: tuple[Tensor, int]) -> Tensor:

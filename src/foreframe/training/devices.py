@@ -8,7 +8,7 @@ from typing import Any, Literal
 import torch
 
 from foreframe.errors import InputError
-from foreframe.nn.kernels import CPU_BFLOAT16
+from foreframe.nn.kernels import cpu_has_bfloat16
 
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -34,7 +34,7 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 natively; emulation is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and CPU_BFLOAT16
+    return device.type == "cpu" and cpu_has_bfloat16()
 
 
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:
