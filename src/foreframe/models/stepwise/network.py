@@ -151,7 +151,9 @@ class LSTM(nn.Module):
         self, values: Tensor, features: Tensor, state: list[Tensor] | None = None
     ) -> Tensor:
         tokens = torch.cat([values, features], -1).to(self.head.weight.dtype)
-        hidden, memory = self.layers(tokens, tuple(state) if state else None)
+        # Under autocast torch's LSTM raises on a processor that has no bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            hidden, memory = self.layers(tokens, tuple(state) if state else None)
         if state is not None:
             state[:] = memory
         return self.head(hidden) + (values if self.config.residual else 0)
