@@ -82,12 +82,13 @@ def test_covariates_keep_their_kind():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("leads", []), ("targets", None), ("freq", 1), ("habits", {"codes": 1})],
+    [("leads", []), ("targets", None), ("freq", 1), ("conventions", {"codes": 1})],
 )
 def test_a_description_of_the_wrong_shape_is_damage(tmp_path, name, value):
     ff.fit(ROWS, 1, "last", out=tmp_path / "m")
     facts, arrays = read_folder(tmp_path / "m")
     (facts if name in facts else facts["schema"])[name] = value
     write_folder(tmp_path / "m", facts, arrays)
-    with pytest.raises(ff.InputError, match=f"damaged.*{'codes' if name == 'habits' else name}"):
+    named = "codes" if name == "conventions" else name
+    with pytest.raises(ff.InputError, match=f"damaged.*{named}"):
         ff.load(tmp_path / "m")

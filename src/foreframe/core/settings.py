@@ -1,8 +1,10 @@
-"""Turning `settings={...}` and `--set KEY=VALUE` into typed, frozen dataclasses."""
+"""Turning `settings={...}`, `--set KEY=VALUE` and stored JSON into typed, frozen dataclasses."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import fields, replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -16,20 +18,27 @@ Config = TypeVar("Config", bound="DataclassInstance")
 
 _TRUTHS = dict.fromkeys(("true", "1", "on", "yes"), True)
 _TRUTHS |= dict.fromkeys(("false", "0", "off", "no"), False)
-LARGEST_WHOLE = 2**40
+_WORDS: dict[type, Mapping[str, bool | None]] = {
+    bool: _TRUTHS,
+    NoneType: {"none": None, "null": None},
+}
+_NUMBERS = {int: Integral, float: Real}
+_LARGEST_WHOLE = 2**40
+
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def override(defaults: Config, settings: Mapping[str, object]) -> Config:
     """A copy of `defaults` with `settings` applied. Values may be text, as typed in a shell."""
-    hints = get_type_hints(type(defaults))
+    hints = _hints(type(defaults))
     names = [field.name for field in fields(defaults)]
     changes = {}
     for name, value in settings.items():
         if name not in names:
             raise unknown("setting", name, names)
         try:
-            changes[name] = _convert(value, hints[name])
-        except (TypeError, ValueError, OverflowError):
+            changes[name] = converted(value, hints[name], name)
+        except ValueError:
             raise InputError(f"setting {name}={value} must be {_describe(hints[name])}") from None
     return replace(defaults, **changes)
 
@@ -68,39 +77,48 @@ def is_number(value: object, kind: type = Real) -> bool:
     return isinstance(value, kind) and type(value).__name__ != "timedelta64"
 
 
-def _convert(value: Any, hint: Any) -> Any:
+def converted(value: Any, hint: Any, name: str) -> Any:
+    """A value from a caller, a shell or JSON as the type `hint`, or `ValueError(name)`.
+
+    A dictionary becomes a dataclass field by field. Fields that it lacks take their defaults.
+    """
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
+        errors = []
         for option in arguments:
             try:
-                return _convert(value, option)
-            except (TypeError, ValueError, OverflowError):
-                continue
+                return converted(value, option, name)
+            except ValueError as error:
+                errors.append(error)
+        raise errors[0]
+    if origin in (list, tuple):
+        if isinstance(value, str):
+            value = [item.strip() for item in value.strip("()[] ").split(",")]
+        items = value if isinstance(value, list | tuple | range) else [value]
+        alike = origin is list or arguments[-1] is ...
+        kinds = arguments[:1] * len(items) if alike else arguments
+        if len(kinds) == len(items):
+            return origin(converted(*pair, name) for pair in zip(items, kinds, strict=True))
+    elif origin is dict and isinstance(value, dict):
+        return {key: converted(item, arguments[1], name) for key, item in value.items()}
+    elif isinstance(hint, type) and is_dataclass(hint) and isinstance(value, dict):
+        hints = _hints(hint)
+        for key in value.keys() - hints.keys():
+            raise ValueError(key)
+        return hint(**{key: converted(item, hints[key], key) for key, item in value.items()})
     elif origin is Literal:
         if value in arguments:
             return value
-    elif origin is tuple:
-        items = value.strip("()[] ").split(",") if isinstance(value, str) else value
-        items = list(items) if isinstance(items, list | tuple | range) else [items]
-        kinds = [arguments[0]] * len(items) if arguments[-1] is ... else arguments
-        return tuple(_convert(item, kind) for item, kind in zip(items, kinds, strict=True))
-    elif hint is NoneType:
-        if str(value).lower() in ("none", "null"):
-            return None
-    elif hint is bool:
-        if str(value).lower() in _TRUTHS:
-            return _TRUTHS[str(value).lower()]
-    elif isinstance(value, bool):
-        pass
-    elif hint is int and (isinstance(value, str) or is_number(value, Integral)):
-        if abs(int(value)) < LARGEST_WHOLE:
-            return int(value)
-    elif hint is float and (isinstance(value, str) or is_number(value)):
-        if math.isfinite(float(value)):
-            return float(value)
-    elif hint is str and isinstance(value, str):
-        return value.strip()
-    raise ValueError(value)
+    elif hint is Any or (hint is str and isinstance(value, str)):
+        return value
+    elif hint in _WORDS and str(value).lower() in _WORDS[hint]:
+        return _WORDS[hint][str(value).lower()]
+    elif hint in _NUMBERS and (isinstance(value, str) or is_number(value, _NUMBERS[hint])):
+        with suppress(ValueError, OverflowError):
+            largest = _LARGEST_WHOLE if hint is int else math.inf
+            if not isinstance(value, bool) and abs(hint(value)) < largest:
+                return hint(value)
+    raise ValueError(name)
 
 
 def _describe(hint: Any) -> str:

@@ -27,6 +27,7 @@ from foreframe.models.schema import Schema
 from foreframe.models.series.covariates import require_future
 from foreframe.models.series.forecasting import forecast_series
 from foreframe.models.storage.folder import damaged, read_folder, write_folder
+from foreframe.models.storage.migrations import migrate
 from foreframe.training.budget import History, Record
 
 if TYPE_CHECKING:
@@ -133,6 +134,7 @@ def load(path: PathLike, *, network: "nn.Module | None" = None, device: str | No
     """
     facts, arrays = read_folder(path)
     try:
+        migrate(facts, arrays)
         model = _restored(facts, arrays, network)
     except InputError:
         raise

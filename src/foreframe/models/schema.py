@@ -1,12 +1,12 @@
 """What a model remembers of its data, to read later files alike and to refuse other ones."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
 import numpy as np
 
-from foreframe.core.stored import rebuilt, require
+from foreframe.core.stored import require
 from foreframe.data.clock import Clock
 from foreframe.data.conventions import Conventions
 from foreframe.data.grid import Grid
@@ -28,7 +28,7 @@ class Schema:
     opening: str = ""  # a digest of the first readings: the remembered start time is theirs alone
     seen_until: str | None = None  # the newest time that the model learned from
     cells: list[int] | None = None  # a grid's rows and columns; maps of other sizes do too
-    habits: dict[str, Any] = field(default_factory=dict)  # of a table, as in `Conventions`
+    conventions: Conventions = field(default_factory=Conventions)  # how its table was written
 
     def __post_init__(self) -> None:
         require(0 < len(self.targets) == len(set(self.targets)), "targets")
@@ -37,7 +37,6 @@ class Schema:
             self.seen_until is None or not np.isnat(np.datetime64(self.seen_until)), "seen_until"
         )
         ReadOptions.of(self.options)
-        rebuilt(Conventions, asdict(Conventions()) | self.habits)
 
     @classmethod
     def of(cls, data: Series | Grid, roles: frozenset[str], learned: bool) -> "Schema":
@@ -49,9 +48,9 @@ class Schema:
         seen = str(_last_time(data)) if learned and data.clock.freq else None
         opening = _opening(data) if "start_time" in options else ""
         cells = [*data.shape[1:3]] if isinstance(data, Grid) else None
-        habits = asdict(data.conventions) if isinstance(data, Series) else {}
+        conventions = data.conventions if isinstance(data, Series) else Conventions()
         freq, targets = data.clock.freq, [*data.targets]
-        return cls(data.kind, freq, targets, covariates, options, opening, seen, cells, habits)
+        return cls(data.kind, freq, targets, covariates, options, opening, seen, cells, conventions)
 
     def read(
         self, source: object, given: ReadOptions, max_bytes: int | None = None
@@ -63,7 +62,7 @@ class Schema:
         remembered = {k: v for k, v in remembered.items() if v and k not in given.given()}
         options = ReadOptions.of(remembered | given.given())
         try:
-            data = read_with(source, options, max_bytes, Conventions(**self.habits))
+            data = read_with(source, options, max_bytes, self.conventions)
         except InputError as error:
             flags = ", ".join(
                 f"{name} {quoted([value] if isinstance(value, str) else value)}"

@@ -9,7 +9,7 @@ import torch
 
 import foreframe as ff
 from foreframe.models.storage.folder import read_folder, write_folder
-from tests.samples import fitted, maps
+from tests.samples import fitted, maps, numbers, table
 
 
 def rewritten(folder, name, change):
@@ -26,6 +26,7 @@ def rewritten(folder, name, change):
     [
         ("stepwise", "config cycles", ["fortnight"]),
         ("stepwise", "config settings calendar", "article"),
+        ("stepwise", "config settings colour", "red"),
         ("stepwise", "config covariates holidays", 7),
         ("stepwise", "config network blocks", 10**9),
         ("decoder", "config covariates holidays", "Atlantis"),
@@ -73,6 +74,15 @@ def test_an_array_that_does_not_fit_is_refused_on_loading(tmp_path, name, key, c
 
 def test_a_folder_that_was_only_written_again_opens(tmp_path):
     assert ff.load(rewritten(tmp_path / "m", "swin", lambda *_: None)).name == "swin"
+
+
+def test_a_field_that_a_folder_lacks_takes_its_default(tmp_path):
+    def before_the_fields(facts, _):
+        del facts["config"]["settings"]["mirror"], facts["schema"]["conventions"]["codes"]
+
+    found = ff.load(rewritten(tmp_path / "m", "lstm", before_the_fields)).forecast(table())
+    expected = fitted("series", "lstm").forecast(table())
+    np.testing.assert_array_equal(numbers(found), numbers(expected))
 
 
 def test_a_network_of_ones_own_may_hold_nan(tmp_path):

@@ -44,9 +44,10 @@ def test_loading_does_not_import_the_compiler():
     assert b"torch._dynamo" not in modules
 
 
-def test_each_model_has_a_stored_folder_in_the_present_format():
-    present = {folder.name for folder in (STORED / f"format-{FORMAT}").iterdir()}
-    assert present >= {f"{kind}-{name}" for kind, name in EVERY_MODEL}
+def test_each_earlier_format_has_stored_folders():
+    assert {path.name for path in STORED.glob("format-*")} >= {
+        f"format-{version}" for version in range(1, FORMAT)
+    }
 
 
 if __name__ == "__main__":

@@ -16,11 +16,9 @@ from safetensors.numpy import load, save
 
 from foreframe.core.files import PathLike, check_writable, path_of, replacing, scratch_beside
 from foreframe.errors import InputError
-
-FORMAT = 1
+from foreframe.models.storage.migrations import FORMAT, FORMAT_KEY
 
 _MANIFEST = "model.json"
-_MARK = "foreframe_format"
 
 
 def check_destination(path: PathLike) -> Path:
@@ -42,7 +40,7 @@ def write_folder(path: PathLike, facts: dict[str, Any], arrays: dict[str, np.nda
     """Store JSON facts and named arrays, in place of any model that is there."""
     folder = check_destination(path)
     weights = save({name: np.asarray(array, order="C") for name, array in arrays.items()})
-    manifest = {_MARK: FORMAT, **facts, "weights": sha256(weights).hexdigest()}
+    manifest = {FORMAT_KEY: FORMAT, **facts, "weights": sha256(weights).hexdigest()}
     manifest["digest"] = _digest(manifest)
     home = folder if folder.exists() else scratch_beside(folder)
     name = _weights_name(manifest)
@@ -68,13 +66,13 @@ def write_folder(path: PathLike, facts: dict[str, Any], arrays: dict[str, np.nda
 
 
 def read_folder(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The facts and arrays that `write_folder` stored, checked against their digests."""
+    """The facts and arrays as they were stored, in any format, checked against their digests."""
     folder = path_of(path)
     manifest = _manifest(folder)
-    if manifest[_MARK] > FORMAT:
+    if manifest[FORMAT_KEY] > FORMAT:
         raise InputError(
-            f'"{path}" has model format {manifest[_MARK]}, and this foreframe reads up to '
-            f"{FORMAT}; upgrade foreframe"
+            f'"{path}" was saved by a newer foreframe: it has model format '
+            f"{manifest[FORMAT_KEY]}, and this version reads up to {FORMAT}; upgrade foreframe"
         )
     if manifest.pop("digest", None) != _digest(manifest):
         raise damaged(path, f"{_MANIFEST} was changed after it was written")
@@ -100,7 +98,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads((folder / _MANIFEST).read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise damaged(folder, f"{_MANIFEST} cannot be read") from error
-    if not isinstance(manifest, dict) or not isinstance(manifest.get(_MARK), int):
+    if not isinstance(manifest, dict) or not isinstance(manifest.get(FORMAT_KEY), int):
         raise InputError(f'"{folder}" is not a model folder: {_MANIFEST} has no format version')
     return manifest
 
