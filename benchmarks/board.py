@@ -43,7 +43,7 @@ class BoardTask:
 
     def windows(self) -> Iterator[Window]:
         """A series takes part in the windows that leave it a history and a whole horizon."""
-        table = pd.read_parquet(data_file(f"board/{self.set}.parquet"))
+        table = pd.read_parquet(data_file(f"../board/{self.set}.parquet"))
         table = table[["id", "time", *self.targets, *self.future, *self.past]]
         by_series = table.groupby("id")
         step, steps = by_series.cumcount(), by_series["time"].transform("size")
@@ -102,7 +102,7 @@ class BoardTask:
 
 def board_tasks(only: str = "") -> list[BoardTask]:
     """The tasks whose name holds this text."""
-    listed = json.loads(data_file("board/tasks.json").read_text())
+    listed = json.loads(data_file("../board/tasks.json").read_text())
     return [BoardTask(**task) for task in listed if only in task["name"]]
 
 
