@@ -3,7 +3,6 @@ import pytest
 
 from foreframe import InputError
 from foreframe.core.quantiles import KNOTS, chance_above, interpolate, levels_of, normal_scores
-from foreframe.training.calibration import offsets_at, residual_quantiles
 
 
 def test_a_normal_distribution_is_recovered_between_and_beyond_the_knots():
@@ -28,11 +27,3 @@ def test_a_certain_value_is_not_above_itself():
 def test_a_level_outside_zero_to_one_is_refused(quantiles):
     with pytest.raises(InputError, match="quantile"):
         levels_of(quantiles)
-
-
-def test_calibration_follows_the_errors_of_each_lead_and_widens_past_them():
-    spreads = np.array([1.0, 2.0, 4.0])
-    residuals = np.random.default_rng(0).normal(size=(4000, 3, 1)) * spreads[:, None]
-    residuals[::7] = np.nan
-    upper = offsets_at(residual_quantiles(residuals), (1, 2, 3, 12), (0.9,))[:, 0, 0]
-    np.testing.assert_allclose(upper, 1.2816 * np.array([1, 2, 4, 8]), rtol=0.06)

@@ -20,6 +20,7 @@ from foreframe.models.forecaster import Job
 from foreframe.models.series.holdout import Holdout
 from foreframe.training.budget import Budget, History
 from foreframe.training.devices import seeded
+from foreframe.training.final_pass import before_final_pass, final_pass
 from foreframe.training.loop import train
 from foreframe.training.recipe import Batch, Recipe
 
@@ -31,6 +32,7 @@ _AVERAGE = 0.995  # long enough to even out the noise of a high rate
 _SHARES = (0.65, 1.0)
 _COVARIATE_SPEEDUP = 6.0  # the layer for covariates starts at zero, and has further to go
 _CATCH_UP = 0.4  # steps on the newest data, for each step before
+_LAST_SHARE = _CATCH_UP / (1 + _CATCH_UP)  # of the time
 _SHORTEST_HISTORY = 0.3  # of a series' length; windows with less are unlike those forecast later
 _LONG_ENOUGH = 2048  # steps of history
 
@@ -73,8 +75,12 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, InputBui
         return network, inputs, _kept(history, job)
     if inputs.related:
         inputs = replace(inputs, related=Related.fit(data))
-    if steps := int(share * _CATCH_UP * history.best_step):
-        _catch_up(replace(task, inputs=inputs), data, settings.learning_rate, steps, budget)
+    steps = int(share * _CATCH_UP * history.best_step)
+    # Nothing is left to validate on, so the layer for covariates, which overfits soonest, is fixed.
+    slow = Recipe(partial(optimizers, rate=settings.learning_rate / 2, decay=0.0), average=_AVERAGE)
+    first = np.maximum(data.lengths - 2 * (data.lengths - holdout.training.lengths), 1)
+    newest = replace(task, inputs=inputs, training=data, first=first, held_out=[])
+    final_pass(newest, slow, budget, _LAST_SHARE, history, steps)
     return network, inputs, history
 
 
@@ -115,28 +121,7 @@ def _train(task: FineTuning, rate: float, budget: Budget) -> History:
         forget_early=True,
         reserve=5,
     )
-    kept_back = max(budget.seconds_left(), 0) * _CATCH_UP / (1 + _CATCH_UP)
-    return train(task, recipe, replace(budget, seconds=budget.seconds - kept_back))
-
-
-def _catch_up(task: FineTuning, data: Series, rate: float, steps: int, budget: Budget) -> None:
-    """Once training has proved its worth, learn gently from the newest part of the data too.
-
-    Nothing is left to validate on, so the layer for covariates, which overfits soonest, stays put.
-    """
-    if budget.interrupted():
-        return
-    held = data.lengths - task.training.lengths
-    newest = replace(task, training=data, first=np.maximum(data.lengths - 2 * held, 1), held_out=[])
-    recipe = Recipe(
-        partial(optimizers, rate=rate / 2, decay=0.0),
-        average=_AVERAGE,
-        most_steps=steps,
-        keep_initial=True,
-    )
-    # It is short, so a resumed run repeats it and it needs no checkpoint.
-    rest = replace(budget, steps=budget.steps and steps, checkpoint=None, resume=False)
-    train(newest, recipe, replace(rest, on_progress=lambda progress: None))
+    return train(task, recipe, before_final_pass(budget, _LAST_SHARE))
 
 
 def _kept(history: History, job: Job) -> History:

@@ -9,12 +9,12 @@ from foreframe.core.quantiles import KNOTS, MEDIAN
 from foreframe.models.decoder.evidence import REACH
 from foreframe.models.decoder.network import Decoder
 from foreframe.models.decoder.pinball import quantiles_for, window_losses
+from foreframe.training.calibration import credibility, error_quantiles
 from foreframe.training.devices import moved
 from foreframe.training.recipe import Batch
 
 _LOW, _HIGH, _COVERED = KNOTS.index(0.1), KNOTS.index(0.9), 0.8
 _FEWEST_TRIALS = 3
-_PRIOR_TRIALS = 30  # that the network's own intervals are worth
 _NARROWEST, _WIDEST = 0.75, 3.0
 
 
@@ -55,17 +55,9 @@ class ValidationScores:
         trials = len(np.unique(self.groups[known.any(axis=1)]))
         if trials < _FEWEST_TRIALS:
             return np.ones(REACH)
-        leads, misses = np.log2(self.leads[known]), self.misses[known]
-        places = np.arange(np.ceil(leads.max()) + 1)
-        # Each doubling of the lead is measured together with its neighbours.
-        factors = [
-            np.quantile(
-                misses,
-                _COVERED,
-                weights=np.exp(-((leads - place) ** 2)) + 1e-9,
-                method="inverted_cdf",
-            )
-            for place in places
-        ]
-        factors = np.clip(factors, _NARROWEST, _WIDEST) ** (trials / (trials + _PRIOR_TRIALS))
-        return np.asarray(np.interp(np.log2(np.arange(1, REACH + 1)), places, factors))
+        # Windows overlap, so errors are never too many: each doubling of the lead pools its own.
+        longest = int(self.leads[known].max())
+        leads = sorted({longest, *(2**power for power in range(longest.bit_length()))})
+        found, counts = error_quantiles(self.misses, self.leads, leads, [_COVERED], enough=np.inf)
+        factors = np.clip(found[counts > 0, 0], _NARROWEST, _WIDEST) ** credibility(trials)
+        return np.interp(np.log(np.arange(1, REACH + 1)), np.log(leads)[counts > 0], factors)

@@ -148,7 +148,8 @@ class Stepwise(Forecaster[Series, Cases]):
         point, scale = self._forecast(data, cases, self.horizon)
         residuals = (data.truth(cases, self.horizon) - point) / np.where(scale > 0, scale, np.nan)
         # The held-out stretch is short, and its drift up or down will not repeat.
-        self.offsets = residual_quantiles(np.concatenate([residuals, -residuals]))
+        by_target = np.concatenate([residuals, -residuals]).transpose(2, 0, 1)
+        self.offsets = np.stack([residual_quantiles(errors) for errors in by_target], axis=1)
 
 
 def _require_room(job: Job, config: StepwiseConfig, settings: StepSettings, horizon: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,6 +13,7 @@ from foreframe.models.swin.mixture import CellForecasts
 from foreframe.models.swin.network import Swin
 from foreframe.models.swin.pyramid import filled_in, lattice
 from foreframe.models.swin.task import forecast_rows, truth_of
+from foreframe.training.calibration import credibility, error_quantiles
 from foreframe.training.devices import moved
 from foreframe.training.recipe import Batch
 
@@ -19,7 +21,6 @@ _CHANCE_GAIN = 0.05  # in squared error, that one horizon's frames may show by l
 _GRAINS, _GRAIN_FROM, _GRAIN_BATCHES = (2, 4), 2**15, 4
 _GRAIN_LOSS = 0.005  # of the squared error
 _MOST_ROWS = 2**19
-_PRIOR_ROWS = 30  # the weight of the scores that training used, against the rows of one lead
 
 
 @torch.no_grad()
@@ -88,8 +89,7 @@ def _trust(rows: CellForecasts, truth: Tensor, weights: Tensor, horizons: float)
 
 def _scores(rows: CellForecasts, truth: Tensor, weights: Tensor) -> Tensor:
     """(channel, leads, KNOTS): the standard scores that leave each share of the truth below."""
-    levels = truth.new_tensor(KNOTS)
-    prior = levels.logit()
+    prior = truth.new_tensor(KNOTS).logit()
     misses = truth - rows.centre
     width = torch.where(misses < 0, rows.below, rows.above)
     scores = misses / (width + TINY)
@@ -100,8 +100,9 @@ def _scores(rows: CellForecasts, truth: Tensor, weights: Tensor) -> Tensor:
     # Cells that cannot move, and those sure to stay on the floor, say nothing about widths.
     highest = rows.quantiles(prior[-1:, None, None, None])[0]
     weights = weights * (width > 0) * (highest > rows.lowest)
-    scores, order = scores.sort(-1)
-    below = weights.gather(-1, order).cumsum(-1)
-    places = torch.searchsorted(below, below[..., -1:] * levels).clamp(max=scores.shape[-1] - 1)
-    found, count = scores.gather(-1, places).clamp(-50, 50), (weights > 0).sum(-1, keepdim=True)
-    return torch.lerp(prior, found, count / (count + _PRIOR_ROWS))
+    table, leads = prior.repeat(*truth.shape[:2], 1), range(1, truth.shape[1] + 1)
+    for channel, (errors, weight) in enumerate(torch.stack([scores, weights], 1).cpu().numpy()):
+        found, counts = error_quantiles(errors, np.array(leads)[:, None], leads, KNOTS, weight)
+        share = prior.new_tensor(credibility(counts)[:, None])
+        table[channel].lerp_(prior.new_tensor(found.clip(-50, 50)), share)
+    return table

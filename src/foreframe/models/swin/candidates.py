@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from foreframe.core.bounds import OFTEN
 from foreframe.models.swin.pyramid import blurs, centres, sampled
 from foreframe.nn.gaps import carried, or_else
 
@@ -15,7 +16,6 @@ TINY = 1e-30
 _MOVED_LEVELS = (1, 2, 3, 4, 5)
 _EARLIER_LEVELS = (2, 3, 4, 5)
 _GAIN_LEVELS = (2, 6)  # a neighbourhood and a district
-OFTEN = 0.02  # share of values on the lowest one that makes it a floor
 
 
 class MapInputs(NamedTuple):

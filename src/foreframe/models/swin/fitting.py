@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 import torch
 
+from foreframe.core.bounds import OFTEN
 from foreframe.core.settings import override
 from foreframe.data.grid import Grid
 from foreframe.models.forecaster import Job
 from foreframe.models.grids.windows import Split, split_origins
 from foreframe.models.swin.batches import TRAINED_LEADS, Batches
 from foreframe.models.swin.calibration import calibrate, coarsest_grain
-from foreframe.models.swin.candidates import OFTEN
 from foreframe.models.swin.footprint import require_room
 from foreframe.models.swin.inputs import Plan
 from foreframe.models.swin.mixing import FOLDS, best_mix, products
@@ -23,6 +23,7 @@ from foreframe.models.swin.planning import Design, Settings, design
 from foreframe.models.swin.task import SwinTask, optimizers
 from foreframe.training.budget import Budget, History
 from foreframe.training.devices import best_device, seeded
+from foreframe.training.final_pass import before_final_pass, final_pass
 from foreframe.training.loop import train
 from foreframe.training.recipe import Batch, Recipe
 
@@ -62,7 +63,8 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
         calibrate(network, list(batches.spread(split.training, _HELD_BATCHES)), 1)
         return network, chosen.plan, History()
     recipe = _recipe(chosen, split)
-    history = train(task, recipe, _first_part(budget))
+    steps = budget.steps and budget.steps - int(_LAST_SHARE * budget.steps)
+    history = train(task, recipe, replace(before_final_pass(budget, _LAST_SHARE), steps=steps))
     calibrate(network, held_out, 1 + len(split.validation) / job.leads[-1])
     # The held-out frames have done their job; being the newest, they are the best to learn from.
     later = products(network, held_out, edges)
@@ -71,8 +73,7 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     network.head.mix.copy_(best_mix(sums + later)[0][:, None, ..., None])
     grain = settings.grain or coarsest_grain(network, held_out)
     network.config = replace(network.config, grain=grain)
-    if not budget.interrupted():
-        _learn_newest(task, recipe, split, history, budget)
+    _learn_newest(task, recipe, split, history, budget)
     return network, chosen.plan, history
 
 
@@ -135,47 +136,17 @@ def _recipe(chosen: Design, split: Split) -> Recipe:
     )
 
 
-def _first_part(budget: Budget) -> Budget:
-    report = budget.on_progress
-    return replace(
-        budget,
-        seconds=budget.seconds - _LAST_SHARE * max(budget.seconds_left(), 0),
-        steps=budget.steps and budget.steps - int(_LAST_SHARE * budget.steps),
-        on_progress=lambda now: report(replace(now, share=now.share * (1 - _LAST_SHARE))),
-    )
-
-
 def _learn_newest(
     task: SwinTask, recipe: Recipe, split: Split, history: History, budget: Budget
 ) -> None:
     """Go on briefly, at a low rate, with the held-out frames among the examples."""
-    done = history.records[-1].step
+    done, settings = history.records[-1].step, task.batches.design.settings
     steps = min(int(_LAST_SHARE * (budget.steps or done)), history.best_step // 2)
-    if not steps or (budget.steps is None and budget.seconds_left() <= 0):
-        return
     repeats = max(1, len(split.training) // (3 * len(split.validation)))
     origins = np.concatenate([split.training, split.validation.repeat(repeats)])
-    settings, report = task.batches.design.settings, budget.on_progress
-    train(
-        replace(task, origins=origins, held_out=[]),
-        replace(
-            recipe,
-            optimizers=partial(
-                optimizers, rate=_LAST_RATE * settings.learning_rate, decay=settings.weight_decay
-            ),
-            warmup=0.1,
-            most_steps=steps,
-            validations=1,
-            keep_initial=False,
-        ),
-        replace(
-            budget,
-            steps=budget.steps and steps,
-            seed=budget.seed + 1,
-            checkpoint=None,
-            resume=False,
-            on_progress=lambda now: report(
-                replace(now, share=1 - _LAST_SHARE * (1 - now.share), step=done + now.step)
-            ),
-        ),
+    newest = replace(task, origins=origins, held_out=[])
+    slow = partial(
+        optimizers, rate=_LAST_RATE * settings.learning_rate, decay=settings.weight_decay
     )
+    recipe = replace(recipe, optimizers=slow, warmup=0.1)
+    final_pass(newest, recipe, budget, _LAST_SHARE, history, steps)

@@ -35,7 +35,7 @@ class Intervals:
             for band in range(len(found) + 1):
                 inside = bands == band
                 misses = np.where(inside, miss, np.nan)[inside.any(1)]
-                errors[channel, band] = residual_quantiles(misses[..., None])[:, 0]
+                errors[channel, band] = residual_quantiles(misses)
         return cls(edges, errors)
 
     @classmethod
