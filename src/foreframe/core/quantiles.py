@@ -31,6 +31,11 @@ def levels_of(quantiles: Iterable[float] | float | None) -> tuple[float, ...]:
     return tuple(levels)
 
 
+def column_names(levels: Iterable[float]) -> list[str]:
+    """The table column of each level, such as `q0.1`."""
+    return [f"q{level:.12g}" for level in levels]
+
+
 def normal_scores(levels: Sequence[float]) -> np.ndarray:
     """The standard normal quantile of each level."""
     return np.array([NormalDist().inv_cdf(level) for level in levels])

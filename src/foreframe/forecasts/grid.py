@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing
+from foreframe.core.quantiles import column_names
 from foreframe.data.channels import places_of
 from foreframe.data.grid import Grid
 from foreframe.forecasts.writing import TABLE_SUFFIXES, write_table
@@ -98,7 +99,7 @@ class GridForecast:
                 "target": pd.array(self.targets, "str")[channel],
                 "time": self.data.clock.index(self.times)[lead],
                 "forecast": self.mean.ravel(),
-                **{f"q{level:g}": q for level, q in zip(self.levels, levels, strict=True)},
+                **dict(zip(column_names(self.levels), levels, strict=True)),
             }
         )
 

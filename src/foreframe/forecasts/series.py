@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike
-from foreframe.core.quantiles import KNOTS, chance_above, interpolate
+from foreframe.core.quantiles import KNOTS, chance_above, column_names, interpolate
 from foreframe.core.settings import is_number
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
@@ -74,7 +74,7 @@ class SeriesForecast:
         `above` and `below` each add a column with the chance of being past that level.
         """
         values = np.moveaxis(self.at((0.5,)), -1, 0), np.moveaxis(self.at(self.levels), -1, 0)
-        names = ["forecast", *(f"q{level:.12g}" for level in self.levels)]
+        names = ["forecast", *column_names(self.levels)]
         columns = dict(zip(names, [*values[0], *values[1]], strict=True))
         for side, level in (("above", above), ("below", below)):
             if level is not None:
