@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from foreframe.core.quantities import Quantity, quantity_of
 from foreframe.data.clock import Clock
 from foreframe.data.conventions import Conventions
 from foreframe.data.options import ReadOptions
@@ -69,6 +70,12 @@ class Series:
     options: ReadOptions = field(default_factory=ReadOptions)  # to read later files the same way
     summary: Summary = field(default_factory=Summary)
     conventions: Conventions = field(default_factory=Conventions)
+    # By column, what the reader found from its name, its unit and its values.
+    measured: dict[str, Quantity | None] = field(default_factory=dict)
+    locations: np.ndarray | None = None  # (series, 2) latitude and longitude; NaN where unknown
+    # The step that holds the table's last row, be it blank, as `Clock` keeps times. None for
+    # several series with no dates, whose ends cannot be compared.
+    table_end: np.datetime64 | np.int64 | None = None
 
     def __post_init__(self) -> None:
         count = len(self.ids)
@@ -100,6 +107,11 @@ class Series:
         """What to call one target of one series."""
         name = self.targets[target]
         return name if len(self) == 1 else f"{self.ids[series]}: {name}"
+
+    @cached_property
+    def quantities(self) -> tuple[Quantity | None, ...]:
+        """What each target measures, if that is known. A direction is in degrees, 0 to 360."""
+        return tuple(self.measured.get(name, quantity_of(name)) for name in self.targets)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -145,4 +157,4 @@ class Series:
             for one in self.covariates
         )
         values = np.where(later[:, None], np.nan, self.values)
-        return replace(self, values=values, lengths=lengths, covariates=covariates)
+        return replace(self, values=values, lengths=lengths, covariates=covariates, table_end=None)

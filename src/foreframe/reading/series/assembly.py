@@ -46,12 +46,22 @@ def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series
         starts=placement.starts[alive],
         clock=placement.clock,
         covariates=tuple(covariates),
+        table_end=_table_end(placement),
     )
     if not alive.all():
         dead = [name for name, lives in zip(placement.ids, alive, strict=True) if not lives]
         notes.append(f"left out {len(dead):,} series with no readings: {quoted(dead, 4)}")
     notes += _gap_notes(series, placement) + _stale_notes(series, ends[:, alive])
     return series
+
+
+def _table_end(placement: Placement) -> np.datetime64 | np.int64 | None:
+    if placement.clock.freq is None and len(placement.ids) > 1:
+        return None
+    end: np.datetime64 = placement.clock.advance(
+        placement.starts, np.diff(placement.offsets) - 1
+    ).max()
+    return end
 
 
 def _on_steps(values: np.ndarray, placement: Placement, how: str | None = None) -> np.ndarray:
