@@ -7,7 +7,7 @@ import typer
 
 import foreframe as ff
 from foreframe.cli.show import show_scores
-from foreframe.core.files import replacing
+from foreframe.core.files import replacing, write_netcdf
 from foreframe.errors import InputError
 
 _MARK = "ABOUT.txt"
@@ -31,8 +31,7 @@ def demo(
         scratch.write_text(_ABOUT)
     with replacing(out / "sensors.csv") as scratch:
         simulated.sensors().to_csv(scratch, index=False)
-    with replacing(out / "city.nc") as scratch:
-        simulated.city().to_netcdf(scratch, engine="h5netcdf")
+    write_netcdf(simulated.city(), out / "city.nc")
 
     typer.echo("Humidity at 4 simulated sensors, two days ahead")
     sensors = ff.read(out / "sensors.csv", id="sensor")

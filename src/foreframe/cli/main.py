@@ -1,8 +1,10 @@
 """The commands, and what happens when one of them fails."""
 
+import errno
 import io
 import logging
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -11,6 +13,8 @@ from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4ca
 from foreframe.cli.show import tell
 from foreframe.core.version import __version__
 from foreframe.errors import InputError
+
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 # Plain help keeps start-up short; each command imports what it needs when it runs.
 app = typer.Typer(
@@ -46,19 +50,37 @@ def _about(
     """Forecasts with honest intervals, for sensor series and for maps over time."""
 
 
+def _prepare_output() -> None:
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    # Unbuffered, as with PYTHONUNBUFFERED, a write that the disk cuts short would raise no error.
+    if sys.stdout is sys.__stdout__ and isinstance(sys.stdout.buffer, io.RawIOBase):
+        buffered = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffered, sys.stdout.encoding, line_buffering=True)
+    sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no letters for sparklines
+
+
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. A user's mistake ends in its message and exit status 2."""
+    """Run a command. A user's mistake or a failed write ends in its cause and exit status 2."""
     log, handler = logging.getLogger("foreframe"), logging.StreamHandler()
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no letters for sparklines
-        sys.stdout.reconfigure(errors="replace")
+    _prepare_output()
     try:
         typed = sys.argv[1:] if arguments is None else arguments
         app(arguments, prog_name="foreframe", obj=typed)
     except InputError as error:
         tell(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        place = f'"{error.filename}"' if error.filename else "cannot write the result"
+        if not (error.filename or error.errno in _NO_ROOM):
+            raise
+        tell(f"error: {place}: {error.strerror}")
+        if not error.filename:
+            with suppress(OSError):
+                sys.stdout.close()  # or Python would try again, and fail, as it exits
         sys.exit(2)
     finally:
         log.removeHandler(handler)

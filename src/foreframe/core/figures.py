@@ -1,5 +1,6 @@
 """Figures that need no display and leave Matplotlib's global state alone."""
 
+import re
 import warnings
 from base64 import b64encode
 from io import BytesIO
@@ -11,6 +12,8 @@ from matplotlib.figure import Figure
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike, replacing
 
 INK, FORECAST, TRUTH = "#333333", "#1f6fb4", "#d9730d"
+
+_NOT_IN_XML = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class Picture(Figure):
@@ -53,7 +56,7 @@ def spread(count: int, most: int) -> np.ndarray:
 
 
 def literal(text: object, most: int = 70) -> str:
-    """A user's text for a label: shortened, and never read as mathematics."""
-    label = str(text)
+    """A user's text for a label: shortened, valid in SVG, and never read as mathematics."""
+    label = _NOT_IN_XML.sub("?", str(text))
     label = label if len(label) <= most else label[: most - 1] + "…"
     return label.replace("$", r"\$")

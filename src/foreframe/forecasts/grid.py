@@ -1,13 +1,14 @@
 """A forecast of maps, and the forms that it can take."""
 
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing
+from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing, write_netcdf
 from foreframe.core.quantiles import column_names
 from foreframe.data.channels import places_of
 from foreframe.data.grid import Grid
@@ -108,11 +109,10 @@ class GridForecast:
         suffix = check_writable(path, self.SUFFIXES).suffix.lower()
         if suffix in TABLE_SUFFIXES:
             write_table(self.to_pandas(), path)
-            return
-        with replacing(path) as scratch:
-            if suffix in _NETCDF_SUFFIXES:
-                self.to_xarray().to_netcdf(scratch, engine="h5netcdf")
-            else:
+        elif suffix in _NETCDF_SUFFIXES:
+            write_netcdf(self.to_xarray(), path)
+        else:
+            with replacing(path) as scratch:
                 self._write_numpy(scratch, suffix)
 
     def plot(self, path: PathLike | None = None, target: str | int = 0) -> "Picture":
@@ -153,7 +153,8 @@ class GridForecast:
     def _write_numpy(self, path: Path, suffix: str) -> None:
         with path.open("wb") as file:
             if suffix == ".npy":
-                np.save(file, self.mean)
+                np.save(content := BytesIO(), self.mean)  # to a file, it can miss a full disk
+                file.write(content.getbuffer())
                 return
             arrays = {str(name): v.values for name, v in self.to_xarray().variables.items()}
             plain = {n: a.astype(str) if a.dtype.kind == "O" else a for n, a in arrays.items()}

@@ -4,13 +4,14 @@ import gzip
 import json
 import re
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foreframe.core.files import PathLike, replacing
+from foreframe.core.files import PathLike, path_of, replacing
 from foreframe.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".gz", ".parquet", ".xlsx", ".jsonl")
@@ -21,12 +22,12 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?!\d+(\.\d+)?\Z)")
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     """Write the columns of `frame` in the format that the file's name ends in."""
-    name = Path(path).name.lower()
+    name = path_of(path).name.lower()
     if name.endswith(".gz") and not name.endswith(".csv.gz"):
         raise InputError(f'cannot write "{path}"; only CSV is compressed, so end it in .csv.gz')
     with replacing(path, TABLE_SUFFIXES) as scratch:
         if name.endswith(".parquet"):
-            frame.to_parquet(scratch, index=False)
+            scratch.write_bytes(frame.to_parquet(index=False))  # Arrow takes only UTF-8 paths
         elif name.endswith(".xlsx"):
             _write_workbook(frame, scratch)
         else:
@@ -99,13 +100,19 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
         )
     settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     columns = [_sheet_cells(column) for _, column in frame.items()]
-    with path.open("wb") as file, xlsxwriter.Workbook(file, settings) as book:
-        sheet = book.add_worksheet()
+    content = BytesIO()  # a zip that failed on disk would try again when it is collected
+    book = xlsxwriter.Workbook(content, settings | {"tmpdir": path.parent})
+    sheet = book.add_worksheet()
+    try:
         sheet.add_write_handler(str, type(sheet).write_string)  # never a formula or a link
         sheet.set_column(0, frame.shape[1] - 1, 20)
         sheet.write_row(0, 0, [str(name) for name in frame.columns])
         for number, row in enumerate(zip(*columns, strict=True), start=1):
             sheet.write_row(number, 0, row)
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None  # the `OSError` that it wraps
+    path.write_bytes(content.getbuffer())
 
 
 def _sheet_cells(column: pd.Series) -> list[object]:

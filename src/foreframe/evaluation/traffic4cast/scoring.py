@@ -7,12 +7,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 import h5py
 import numpy as np
 import pandas as pd
 
+from foreframe.core.files import scratch_folder
 from foreframe.errors import InputError, quoted
 from foreframe.reading.grids.traffic4cast.cities import read_static
 from foreframe.reading.grids.traffic4cast.hdf5 import open_array, read_item, readable
@@ -34,8 +35,8 @@ def score_submission(submission: Path, truth: Path) -> pd.DataFrame:
         raise InputError(f'"{submission}" has {quoted(extra)}, which "{truth}" lacks; take it out')
     rows = {}
     for name in wanted:
-        with TemporaryDirectory() as room:
-            rows[PurePosixPath(name).parts[0]] = _city(ours, theirs, name, Path(room))
+        with scratch_folder(Path(gettempdir())) as room:
+            rows[PurePosixPath(name).parts[0]] = _city(ours, theirs, name, room)
     if len(rows) < len(wanted):
         raise InputError(f'"{truth}" has a city in both competitions; score one at a time')
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("city")

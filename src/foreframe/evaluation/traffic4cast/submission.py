@@ -4,7 +4,6 @@ import logging
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -44,18 +43,14 @@ def write_submission(
     """`forecast` gives the mean at the competition's leads, (leads, y, x, channel)."""
     tests = _test_files(folder, competition)
     inputs = {path: _Tests(path) for path in tests}  # every file is checked before the long part
-    with (
-        replacing(out, (".zip",)) as scratch,
-        zipfile.ZipFile(scratch, "w") as archive,
-        TemporaryDirectory(dir=scratch.parent, prefix=".") as room,
-    ):
+    with replacing(out, (".zip",)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for path, city in inputs.items():
             count, _, *frame = city.array.shape
             log.info("forecasting the %d tests of %s", count, city.name)
             # Rounded: the competition's own packager truncates, which biases every value low.
             items = (np.rint(forecast(grid)).clip(0, 255).astype(np.uint8) for grid in city)
-            write_items(Path(room, "city.h5"), (count, len(LEADS), *frame), items)
-            archive.write(Path(room, "city.h5"), f"{city.name}/{path.name}")
+            write_items(scratch.with_name("city.h5"), (count, len(LEADS), *frame), items)
+            archive.write(scratch.with_name("city.h5"), f"{city.name}/{path.name}")
     if path_of(out).stat().st_size > MOST_ZIP_BYTES:
         log.info("note: the zip is past the competition's limit of %d bytes", MOST_ZIP_BYTES)
 

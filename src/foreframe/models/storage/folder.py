@@ -5,7 +5,6 @@ single step that turns one whole model into another.
 """
 
 import json
-import shutil
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,19 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from foreframe.core.files import PathLike, check_writable, path_of, replacing, scratch_beside
+from foreframe.core.files import (
+    PathLike,
+    check_writable,
+    finish,
+    path_of,
+    scratch_folder,
+    write_errors,
+)
 from foreframe.errors import InputError
 from foreframe.models.storage.migrations import FORMAT, FORMAT_KEY
 
 _MANIFEST = "model.json"
+_ANY_WEIGHTS = f"weights-{'[0-9a-f]' * 12}.safetensors"
 
 
 def check_destination(path: PathLike) -> Path:
@@ -42,25 +49,21 @@ def write_folder(path: PathLike, facts: dict[str, Any], arrays: dict[str, np.nda
     weights = save({name: np.asarray(array, order="C") for name, array in arrays.items()})
     manifest = {FORMAT_KEY: FORMAT, **facts, "weights": sha256(weights).hexdigest()}
     manifest["digest"] = _digest(manifest)
-    home = folder if folder.exists() else scratch_beside(folder)
-    name = _weights_name(manifest)
-    fresh = not (home / name).exists()
-    try:
-        with replacing(home / name) as scratch:
-            scratch.write_bytes(weights)
-        with replacing(home / _MANIFEST) as scratch:
-            scratch.write_text(json.dumps(manifest, indent=1, allow_nan=False) + "\n", "utf-8")
-        if home != folder:
-            home.rename(folder)
-    except (InputError, OSError) as error:
+    name, fresh = _weights_name(manifest), not folder.exists()
+    with write_errors(path), scratch_folder(folder.parent if fresh else folder) as room:
+        (new := room / "model").mkdir()
+        (new / name).write_bytes(weights)
+        (new / _MANIFEST).write_text(
+            json.dumps(manifest, indent=1, allow_nan=False) + "\n", "utf-8"
+        )
+        finish(new / name, like=next(folder.glob(_ANY_WEIGHTS), folder / name))
+        finish(new / _MANIFEST, like=folder / _MANIFEST)
         if fresh:
-            (home / name).unlink(missing_ok=True)
-        cause = error.__cause__ or error
-        raise InputError(f'cannot write "{path}": {getattr(cause, "strerror", cause)}') from error
-    finally:
-        if home != folder:
-            shutil.rmtree(home, ignore_errors=True)
-    for old in folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors"):
+            new.rename(folder)
+        else:
+            for file in (name, _MANIFEST):
+                (new / file).replace(folder / file)
+    for old in folder.glob(_ANY_WEIGHTS):
         if old.name != name:
             old.unlink()
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from foreframe.core.files import PathLike, check_writable, replacing
+from foreframe.core.files import PathLike, check_writable, write_netcdf
 from foreframe.core.settings import is_number
 from foreframe.data.clock import Clock, canonical
 from foreframe.data.grid import Grid
@@ -69,8 +69,7 @@ def rasterize(
     if out is not None:
         chunks = (1, *next(iter(dataset.data_vars.values())).shape[1:])
         encoding = {name: {"zlib": True, "complevel": 1, "chunksizes": chunks} for name in dataset}
-        with replacing(out) as scratch:
-            dataset.to_netcdf(scratch, engine="h5netcdf", encoding=encoding)
+        write_netcdf(dataset, out, encoding=encoding)
     grid = read_grid(dataset, ReadOptions(freq=step))
     return replace(grid, notes=tuple(records.notes))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import deflate
@@ -71,10 +72,12 @@ def read_item(array: h5py.Dataset, index: int) -> np.ndarray:
 
 def write_items(path: Path, shape: tuple[int, ...], items: Iterable[np.ndarray]) -> None:
     """Write uint8 items along the first axis, laid out as by the competition's own writer."""
-    with h5py.File(path, "w") as file:
+    content = BytesIO()  # HDF5 crashes the process when a write to disk fails
+    with h5py.File(content, "w") as file:
         array = file.create_dataset(
             DATASET, shape, np.uint8, chunks=(1, *shape[1:]), compression=_LEVEL
         )
         for index, item in enumerate(items):
             packed = deflate.zlib_compress(item.tobytes(), _LEVEL)
             array.id.write_direct_chunk((index, *[0] * (len(shape) - 1)), bytes(packed))
+    path.write_bytes(content.getbuffer())
