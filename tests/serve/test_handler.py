@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import pickle
 
 import h5py
 import numpy as np
@@ -12,10 +13,11 @@ import xarray as xr
 
 import foreframe as ff
 from foreframe.data.options import ReadOptions
+from foreframe.serve import worker
 from foreframe.serve.handler import RequestHandler
 from foreframe.serve.limits import Limits
 from foreframe.serve.questions import Question
-from tests.samples import fitted, maps, table
+from tests.samples import EVERY_MODEL, fitted, maps, numbers, sample, table
 
 CSV = table().to_csv(index=False).encode()
 
@@ -167,3 +169,11 @@ def test_a_model_that_would_train_is_refused_at_the_start():
 
 def test_a_query_has_every_option_of_read():
     assert ReadOptions.__dataclass_fields__.keys() <= Question.model_fields.keys()
+
+
+@pytest.mark.parametrize(("kind", "name"), EVERY_MODEL)
+def test_every_model_reaches_the_workers_unchanged(tmp_path, kind, name):
+    fitted(kind, name).save(tmp_path)
+    model = pickle.loads(worker.read(str(tmp_path), Limits())).model
+    expected = numbers(ff.load(tmp_path).forecast(sample(kind)))
+    np.testing.assert_array_equal(numbers(model.forecast(sample(kind))), expected)

@@ -3,9 +3,10 @@
 import io
 import os
 import signal
+import socket
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -206,3 +207,70 @@ def test_a_slow_body_is_cut_off_and_no_worker_outlives_the_service():
         worker = worker_of(service)
         service.process.kill()
         eventually(lambda: has_ended(worker))
+
+
+def connected(service, sent):
+    """A client that sends these bytes and has little room for an answer."""
+    client = socket.socket()
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    client.settimeout(30)
+    client.connect(("127.0.0.1", service.port))
+    client.sendall(sent)
+    return client
+
+
+def request(body, query=""):
+    head = f"POST /forecast{query} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+    return f"{head}\r\n".encode() + body
+
+
+def received(client):
+    """All that comes until the service hangs up."""
+    parts = []
+    with suppress(ConnectionResetError):
+        while part := client.recv(2**16):
+            parts.append(part)
+    return b"".join(parts)
+
+
+def test_clients_that_stall_are_cut_off_and_do_not_hold_up_the_end():
+    large = request(NETCDF, "?horizon=1000")  # over 10 MB
+    limits = "--limit", "seconds=3", "--limit", "queue=1"
+    with running_service("mean", "--workers", 1, *limits) as service, ExitStack() as clients:
+        eventually(lambda: send(service, body=NETCDF).status_code == 200)
+        health = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
+        silent, half, second_half, deaf = (
+            clients.enter_context(connected(service, sent))
+            for sent in (b"", health[:20], health, large)
+        )
+        assert b"200 OK" in second_half.recv(99)
+        second_half.sendall(health[:20])
+        assert deaf.recv(12) == b"HTTP/1.1 200"
+        assert send(service).status_code == 429  # the unread answer still has its place
+        assert received(silent) == received(half) == b""
+        assert b"HTTP" not in received(second_half)
+        eventually(lambda: send(service).status_code == 200)
+        assert not received(deaf).endswith(b"]}")
+
+        assert clients.enter_context(connected(service, large)).recv(12) == b"HTTP/1.1 200"
+        service.process.terminate()
+        assert service.process.wait(30) == 0
+
+
+@linux_only
+def test_abandoned_work_is_dropped_and_a_new_worker_has_the_first_model(tmp_path):
+    fitted("series", "mean").save(tmp_path)
+    with running_service(tmp_path, "--workers", 1, "--limit", "queue=3") as service:
+        first = send(service).json()
+        fitted("series", "last").save(tmp_path)
+        os.kill(worker := worker_of(service), signal.SIGSTOP)  # work that would never end
+        try:
+            with ExitStack() as clients:
+                for _ in range(3):
+                    clients.enter_context(connected(service, request(CSV)))
+                eventually(lambda: send(service, body=b"").status_code == 429)
+            eventually(lambda: has_ended(worker))
+        finally:
+            if not has_ended(worker):
+                os.kill(worker, signal.SIGCONT)
+        assert send(service).json() == first

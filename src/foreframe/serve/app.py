@@ -1,11 +1,14 @@
 """The routes."""
 
+import asyncio
+from contextlib import ExitStack
 from importlib.resources import files
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.types import Receive, Scope, Send
 
 from foreframe.core.version import __version__
 from foreframe.errors import InputError, unknown
@@ -13,7 +16,7 @@ from foreframe.serve import description
 from foreframe.serve.access import Access
 from foreframe.serve.intake import Intake
 from foreframe.serve.pool import Pool
-from foreframe.serve.questions import Question
+from foreframe.serve.questions import Answer, Question
 from foreframe.serve.worker import Work
 
 _FILES = {
@@ -28,6 +31,20 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+
+
+class _Delivery(Response):
+    """An answer that keeps its place in the queue until it is sent, as it holds memory so long."""
+
+    def __init__(self, answer: Answer, held: ExitStack) -> None:
+        super().__init__(answer.content, media_type=answer.media_type, headers=_HEADERS)
+        self._held = held
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self._held:
+            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+            await send({"type": "http.response.body", "body": self.body, "more_body": True})
+            await send({"type": "http.response.body"})  # waits until the part before has gone
 
 
 def create_app(pool: Pool, access: Access) -> FastAPI:
@@ -48,9 +65,13 @@ def create_app(pool: Pool, access: Access) -> FastAPI:
     intake, guarded = Intake(pool.limits), [Depends(known_sender)]
 
     async def respond(work: Work, request: Request, question: Question) -> Response:
-        with intake.place():
-            answer = await pool.perform(work, await intake.body(request), question)
-        return Response(answer.content, media_type=answer.media_type, headers=_HEADERS)
+        with ExitStack() as held:
+            held.enter_context(intake.place())
+            body = await intake.body(request)
+            left = asyncio.ensure_future(request.receive())  # after a body, only a hang-up comes
+            held.callback(left.cancel)
+            answer = await pool.perform(work, body, question, left)
+            return _Delivery(answer, held.pop_all())
 
     @app.post("/forecast", dependencies=guarded, **description.FORECAST)
     async def forecast(request: Request, question: Annotated[Question, Query()]) -> Response:

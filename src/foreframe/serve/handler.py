@@ -41,14 +41,17 @@ class RequestHandler:
         """From a model folder or a name."""
         chosen = api.resolve(model)
         assert chosen is not None
-        if isinstance(chosen, str):
-            if chosen not in READY:
-                raise InputError(
-                    f'"{chosen}" must be fitted first; serve the folder that fit writes, '
-                    f"or one of {quoted(READY)}"
-                )
-            cls(chosen, Limits()).answer(_WARM_UP, Question())  # no request then waits for imports
+        if isinstance(chosen, str) and chosen not in READY:
+            raise InputError(
+                f'"{chosen}" must be fitted first; serve the folder that fit writes, '
+                f"or one of {quoted(READY)}"
+            )
         return cls(chosen, limits)
+
+    def warm_up(self) -> None:
+        """Forecast once with a model that is given by name, so no request waits for imports."""
+        if isinstance(self.model, str):
+            RequestHandler(self.model, Limits()).answer(_WARM_UP, Question())
 
     @property
     def name(self) -> str:

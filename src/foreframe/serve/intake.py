@@ -23,7 +23,7 @@ class Intake:
 
     @contextmanager
     def place(self) -> Iterator[None]:
-        """Held from before the body is read until the answer is made."""
+        """Held from before the body is read until the answer is sent."""
         if self.held >= self.limits.queue:
             raise Refusal(f"{self.held} requests are waiting already; try again shortly", 429)
         self.held += 1

@@ -25,8 +25,8 @@ class Limits:
     series: int = 5_000  # ids times targets
     horizon: int = 1_000  # steps
     values: int = 5_000_000  # numbers in the answer
-    queue: int = 32  # requests being received, waiting or worked on
-    seconds: int = 60  # to receive a body, and again to answer it
+    queue: int = 32  # requests being received, waiting, worked on or sent
+    seconds: int = 60  # each for the header, the body, the work and reading the answer
 
     def __post_init__(self) -> None:
         require_positive(self, *(field.name for field in fields(self)))

@@ -5,14 +5,26 @@ import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from foreframe.serve import worker
 from foreframe.serve.limits import Limits, Refusal
 from foreframe.serve.questions import Answer, Question
 
 _MOST_DEFAULT_WORKERS = 4
+# Work that nobody waits for may go on this long, since a new worker takes seconds to start.
+_GRACE_SECONDS = 2
+
+
+class _WorkerProcess(ProcessPoolExecutor):
+    def __init__(self, threads: int) -> None:
+        super().__init__(1, multiprocessing.get_context("spawn"), worker.prepare, (threads,))
+        self.pid = self.submit(os.getpid)
+
+    def kill(self) -> None:
+        for child in multiprocessing.active_children():
+            if child.pid == self.pid.result():
+                child.kill()
 
 
 class Pool:
@@ -22,15 +34,21 @@ class Pool:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         size = size or min(cores or 1, _MOST_DEFAULT_WORKERS)
         self.model, self.limits, self._threads = model, limits, max((cores or 1) // size, 1)
-        self._workers = [self._start() for _ in range(size)]
+        self._workers = [_WorkerProcess(self._threads) for _ in range(size)]
         self._idle: asyncio.LifoQueue[int] = asyncio.LifoQueue()  # the last one's caches are warm
         for place in range(size):
             self._idle.put_nowait(place)
 
     def __enter__(self) -> Self:
-        """Wait until every worker has the model; a bad folder is an `InputError` here."""
+        """Wait until every worker has the model; a bad folder is an `InputError` here.
+
+        A copy of the model is kept here, so a later fit into its folder changes no answer.
+        """
         try:
-            loads = [one.submit(worker.load, self.model, self.limits) for one in self._workers]
+            # All read it, so that they import their libraries side by side; one copy counts.
+            reads = [one.submit(worker.read, self.model, self.limits) for one in self._workers]
+            self._pickled = reads[0].result()
+            loads = [one.submit(worker.load, self._pickled) for one in self._workers]
             self.name, *_ = [load.result() for load in loads]
         except BaseException:
             self.__exit__()
@@ -41,26 +59,46 @@ class Pool:
         for one in self._workers:
             one.shutdown(cancel_futures=True)
 
-    def _start(self) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(1, context, worker.prepare, (self._threads,))
-
-    async def perform(self, work: worker.Work, body: bytes, question: Question) -> Answer:
-        """Wait for an idle worker, and for its answer."""
-        place = await self._idle.get()
-        job = partial(worker.perform, self.model, self.limits, work, body, question)
-        try:
+    async def perform(
+        self, work: worker.Work, body: bytes, question: Question, left: asyncio.Future[Any]
+    ) -> Answer:
+        """Wait for an idle worker, and for its answer. `left` is done once the client has left."""
+        for _ in range(len(self._workers) + 1):
+            place = await self._idle_place(left)
             try:
-                answer = self._workers[place].submit(job)
+                submitted = self._workers[place].submit(worker.perform, work, body, question)
+                break
             except BrokenProcessPool:  # it has ended, and through no fault of this request
-                self._workers[place] = self._start()
-                answer = self._workers[place].submit(job)
-            return await asyncio.wrap_future(answer)
-        except BrokenProcessPool:
-            raise Refusal(
-                f"the request took more than {self.limits.seconds} s or more memory than there "
-                "is; send less data, or start the service with a higher --limit seconds=N",
-                503,
-            ) from None
-        finally:
+                self._replace(place)
+        else:
+            raise Refusal("no worker can be started; look at the service's log", 503)
+        answer = asyncio.wrap_future(submitted)
+        await asyncio.wait([answer, left], return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            await asyncio.wait([answer], timeout=_GRACE_SECONDS)
+        if not answer.done():
+            self._workers[place].kill()
+        if answer.done() and not isinstance(answer.exception(), BrokenProcessPool):
             self._idle.put_nowait(place)
+            return answer.result()
+        answer.cancel()
+        self._replace(place)
+        raise Refusal(
+            f"the request took more than {self.limits.seconds} s or more memory than there "
+            "is; send less data, or start the service with a higher --limit seconds=N",
+            503,
+        )
+
+    async def _idle_place(self, left: asyncio.Future[Any]) -> int:
+        place = asyncio.ensure_future(self._idle.get())
+        await asyncio.wait([place, left], return_when=asyncio.FIRST_COMPLETED)
+        if place.cancel():
+            raise Refusal("the client has left", 408)
+        return place.result()
+
+    def _replace(self, place: int) -> None:
+        """Start a new worker, which takes requests once it has the model."""
+        self._workers[place].shutdown(wait=False)
+        self._workers[place] = _WorkerProcess(self._threads)
+        loading = asyncio.wrap_future(self._workers[place].submit(worker.load, self._pickled))
+        loading.add_done_callback(lambda _: self._idle.put_nowait(place))

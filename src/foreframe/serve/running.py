@@ -4,12 +4,15 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import uvicorn
 
 from foreframe.errors import InputError
 from foreframe.serve.access import Access
 from foreframe.serve.app import create_app
+from foreframe.serve.connections import TimedConnection
 from foreframe.serve.limits import Limits
 from foreframe.serve.pool import Pool
 
@@ -29,7 +32,9 @@ def run(
         with _listener(access.host, port) as listener, Pool(model, limits, workers) as pool:
             host, port = listener.getsockname()[:2]
             tell(f"serving {pool.name} at http://{f'[{host}]' if ':' in host else host}:{port}")
-            config = uvicorn.Config(create_app(pool, access), log_level="warning", ws="none")
+            app = create_app(pool, access)
+            timed: Any = partial(TimedConnection, limits.seconds)
+            config = uvicorn.Config(app, http=timed, log_level="warning", ws="none")
             uvicorn.Server(config).run([listener])
     finally:
         signal.signal(signal.SIGTERM, before)

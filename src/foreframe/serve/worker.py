@@ -4,9 +4,9 @@ import faulthandler
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
-from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from foreframe.serve.limits import Limits, Refusal
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from foreframe.serve.handler import RequestHandler
 
 Work = Literal["forecast", "preview"]
+
+_loaded: list["RequestHandler"] = []  # this process's one model
 
 
 def prepare(threads: int) -> None:
@@ -32,24 +34,26 @@ def _follow_parent() -> None:
         os._exit(0)
 
 
-@cache
-def _handler(model: str, limits: Limits) -> "RequestHandler":
+def read(model: str, limits: Limits) -> bytes:
+    """Open the model, as bytes for `load`. They pass only between the service's own processes."""
     from foreframe.serve.handler import RequestHandler
 
-    handler = RequestHandler.open(model, limits)
+    return pickle.dumps(RequestHandler.open(model, limits))
+
+
+def load(pickled: bytes) -> str:
+    """Take on the model, and give its name."""
+    handler: RequestHandler = pickle.loads(pickled)
+    handler.warm_up()
+    _loaded[:] = [handler]
     gc.freeze()  # the collector would otherwise walk all of torch and pandas now and then
-    return handler
+    return handler.name
 
 
-def load(model: str, limits: Limits) -> str:
-    """Open the model, and give its name."""
-    return _handler(model, limits).name
-
-
-def perform(model: str, limits: Limits, work: Work, body: bytes, question: Question) -> Answer:
+def perform(work: Work, body: bytes, question: Question) -> Answer:
     """Answer one request. Past the time limit the process ends, even from within native code."""
-    handler = _handler(model, limits)
-    faulthandler.dump_traceback_later(limits.seconds, exit=True)
+    (handler,) = _loaded
+    faulthandler.dump_traceback_later(handler.limits.seconds, exit=True)
     try:
         if work == "forecast":
             return handler.answer(body, question)
