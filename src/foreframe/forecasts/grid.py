@@ -1,7 +1,9 @@
 """A forecast of maps, and the forms that it can take."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -10,8 +12,11 @@ import pandas as pd
 
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing, write_netcdf
 from foreframe.core.quantiles import column_names
+from foreframe.core.settings import is_number
 from foreframe.data.channels import places_of
 from foreframe.data.grid import Grid
+from foreframe.errors import InputError
+from foreframe.forecasts.grid_members import MOST_VALUES, CellDistributions, draw_members
 from foreframe.forecasts.writing import TABLE_SUFFIXES, write_table
 
 if TYPE_CHECKING:
@@ -37,10 +42,11 @@ class GridForecast:
     targets: tuple[str, ...]
     leads: tuple[int, ...]
     levels: tuple[float, ...]
-    mean: np.ndarray  # (leads, y, x, channel)
+    mean: np.ndarray  # (leads, y, x, channel); NaN where no frame had a reading
     quantiles: np.ndarray  # (leads, y, x, channel, levels)
     model: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    cells: CellDistributions
 
     def __repr__(self) -> str:
         leads, rows, columns, channels = self.mean.shape
@@ -83,6 +89,36 @@ class GridForecast:
                 "quantile": np.array(self.levels, float),
             },
             attrs={"Conventions": "CF-1.8", "source": f"foreframe, model {self.model}"},
+        )
+
+    def paths(self, count: int = 20, seed: int | None = 0) -> "xr.DataArray":
+        """(path, time, y, x, channel) possible futures, or members, each as likely as the others.
+
+        Many of them give back the quantiles, and all keep to the limits.
+        """
+        import xarray as xr
+
+        members = self.members(count, seed)
+        if count * self.mean.size > MOST_VALUES:
+            raise InputError(
+                f"{count:,} paths hold {count * self.mean.size:,} values, more than the limit of "
+                f"{MOST_VALUES:,}; ask for fewer paths or leads, or a part of the map"
+            )
+        values = np.empty((count, *self.mean.shape), self.mean.dtype)
+        for place, member in enumerate(members):
+            values[place] = member
+        like = self.to_xarray()["forecast"]
+        coords = {**like.coords, "path": np.arange(count)}
+        return xr.DataArray(values, coords, ("path", *_DIMS), "paths", like.attrs)
+
+    def members(self, count: int, seed: int | None = 0) -> Iterator[np.ndarray]:
+        """`paths` one at a time, each (leads, y, x, channel), for work that need not hold all."""
+        if not is_number(count, Integral) or count < 1:
+            raise InputError(f"the number of paths is {count}; give a whole number, 1 or more")
+        if seed is not None and (not is_number(seed, Integral) or seed < 0):
+            raise InputError(f"the seed is {seed}; give a whole number, 0 or more")
+        return draw_members(
+            self.cells, self.data, self.origin, self.channels, self.leads, count, seed
         )
 
     def to_pandas(self) -> pd.DataFrame:

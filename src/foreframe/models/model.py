@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -22,6 +22,7 @@ from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.catalog import NAMES, forecaster_class
 from foreframe.models.forecaster import Forecaster, Stored
 from foreframe.models.grids.forecasting import forecast_grid
+from foreframe.models.grids.stored_layers import StoredLayers
 from foreframe.models.leads import MOST_STEPS, Horizon, Leads, leads_of
 from foreframe.models.schema import Schema
 from foreframe.models.series.covariates import require_future
@@ -120,11 +121,12 @@ class Model:
             "written_by": f"foreframe {__version__}",
             "name": self.name,
             "leads": self.leads,
-            "schema": asdict(self.schema),
+            "schema": asdict(replace(self.schema, layers=None)),
             "config": state.config,
             "history": asdict(self.forecaster.history),
         }
-        write_folder(path, facts, state.arrays)
+        layers = {} if self.schema.layers is None else self.schema.layers.arrays
+        write_folder(path, facts, state.arrays | layers)
 
 
 def load(path: PathLike, *, network: "nn.Module | None" = None, device: str | None = None) -> Model:
@@ -171,6 +173,8 @@ def _restored(
         "leads",
     )
     require(schema.kind == Grid.kind or leads[-1] == len(leads), "leads")
+    static = [name for name, role in schema.covariates.items() if role == "static"]
+    schema = replace(schema, layers=StoredLayers.restore(static, arrays))
     dated, targets = schema.freq is not None, tuple(schema.targets)
     stored = Stored(
         facts["config"], arrays, name, leads, dated, targets, schema.covariates, network

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from foreframe.data.grid import Grid
 from foreframe.data.options import ReadOptions
 from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
+from foreframe.models.grids.limits import quantities_in
+from foreframe.models.grids.stored_layers import StoredLayers
 from foreframe.reading.dispatch import read_with
 
 
@@ -29,6 +32,8 @@ class Schema:
     seen_until: str | None = None  # the newest time that the model learned from
     cells: list[int] | None = None  # a grid's rows and columns; maps of other sizes do too
     conventions: Conventions = field(default_factory=Conventions)  # how its table was written
+    temperatures: list[str] = field(default_factory=list)  # a grid's channels that have no floor
+    layers: Any = None  # a grid's `StoredLayers`, which a folder keeps among its arrays
 
     def __post_init__(self) -> None:
         require(0 < len(self.targets) == len(set(self.targets)), "targets")
@@ -50,7 +55,19 @@ class Schema:
         cells = [*data.shape[1:3]] if isinstance(data, Grid) else None
         conventions = data.conventions if isinstance(data, Series) else Conventions()
         freq, targets = data.clock.freq, [*data.targets]
-        return cls(data.kind, freq, targets, covariates, options, opening, seen, cells, conventions)
+        schema = cls(
+            data.kind, freq, targets, covariates, options, opening, seen, cells, conventions
+        )
+        return schema._for_maps(data) if isinstance(data, Grid) else schema
+
+    def _for_maps(self, data: Grid) -> "Schema":
+        kinds = zip(data.targets, quantities_in(data), strict=True)
+        temperatures = [name for name, kind in kinds if kind == "temperature"]
+        options, layers = dict(self.options), None
+        if "static" in options and (layers := StoredLayers.of(data)):
+            # The files of layers are not needed again. Variables are looked for in later data.
+            options["static"] = [name for name in options["static"] if not Path(name).is_absolute()]
+        return replace(self, options=options, temperatures=temperatures, layers=layers)
 
     def read(
         self, source: object, given: ReadOptions, max_bytes: int | None = None
@@ -64,6 +81,9 @@ class Schema:
         try:
             data = read_with(source, options, max_bytes, self.conventions)
         except InputError as error:
+            if self.layers is not None and "static" in remembered:  # then the stored ones serve
+                bare = replace(self, options={**self.options, "static": []})
+                return bare.read(source, given, max_bytes)
             flags = ", ".join(
                 f"{name} {quoted([value] if isinstance(value, str) else value)}"
                 for name, value in ReadOptions.of(remembered).given().items()
@@ -89,6 +109,7 @@ class Schema:
                 f"the model's time step is {ours} and the data's is {theirs}; read the data with "
                 "--freq and --aggregate or --start-time, or fit a model on it"
             )
+        data = data if self.layers is None else self.layers.added_to(data)
         present = roles_in(data)
         for name, role in self.covariates.items():
             if present.get(name) != role:

@@ -4,7 +4,7 @@ import pytest
 import foreframe as ff
 from foreframe.data.grid import WHOLE
 from foreframe.models.grids.windows import Window
-from foreframe.models.swin.cycles import find_period
+from foreframe.models.swin.cycles import find_periods
 from foreframe.models.swin.inputs import Plan
 from foreframe.models.swin.motion import moves, shifts_of
 from foreframe.simulated import city
@@ -38,11 +38,13 @@ def test_paths_start_from_the_last_frame_that_has_values():
 )
 def test_motion_and_cycles_are_used_where_the_data_has_them(frames, moving, period):
     grid = ff.read(frames)
-    origins = np.arange(4, len(grid))
-    assert (moves(grid, origins, grid.shape[1:3], 4), find_period(grid, origins)) == (
-        moving,
-        period,
-    )
+    assert moves([grid.window(stop, range(-5, 0)) for stop in (9, 20, 40)]) == moving
+    assert find_periods(grid, len(grid))[0] == period
+
+
+@pytest.mark.parametrize("frames", [2, 3, 7])
+def test_motion_is_found_in_a_few_frames(frames):
+    assert ff.fit(drifting(frames), frames - 1, steps=1).forecaster.plan.motion_cell
 
 
 def test_means_skip_gaps_and_stop_at_the_origin():

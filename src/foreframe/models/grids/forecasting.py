@@ -1,19 +1,20 @@
 """Running any grid forecaster within the limits that the data or the user sets."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from foreframe.core.bounds import natural_floor
+from foreframe.core.quantiles import KNOTS
 from foreframe.data.grid import Grid
 from foreframe.errors import InputError
 from foreframe.forecasts.grid import GridForecast
+from foreframe.forecasts.grid_members import MOST_VALUES, CellDistributions
 from foreframe.models.forecaster import Forecaster
-
-MOST_VALUES = 1_000_000_000  # leads x cells x channels x (1 + levels)
+from foreframe.models.grids.limits import implied_limits
 
 _BATCH_VALUES = 2**24
-_RECENT = 12  # frames that say whether a channel is a count or an amount
+_KEPT_KNOTS = 2**25  # a single forecast works out this many at once, in case paths are asked for
 
 
 def forecast_grid(
@@ -26,31 +27,85 @@ def forecast_grid(
     limits: tuple[float, float] | None,
 ) -> Iterator[GridForecast]:
     """Forecast from each origin. Those of small maps are taken together."""
-    size = len(leads) * int(np.prod(data.shape[1:])) * (1 + len(levels))
-    if size > MOST_VALUES:
-        raise InputError(
-            f"{size:,} forecast values are more than the limit of {MOST_VALUES:,}; "
-            "ask for fewer leads or quantiles"
-        )
-    targets, count = forecaster.outputs or data.targets, max(1, _BATCH_VALUES // size)
+    values = len(leads) * int(np.prod(data.shape[1:]))
+    _require_few(values * (1 + len(levels)))
+    targets = forecaster.outputs or data.targets
+    channels = [data.targets.index(target) for target in targets]
+    with_knots = len(origins) == 1 and values * len(KNOTS) <= _KEPT_KNOTS
+    asked = tuple(sorted({*levels, *KNOTS})) if with_knots else levels
+    count, implied = (
+        max(1, _BATCH_VALUES // values // (1 + len(asked))),
+        implied_limits(data, origins),
+    )
     for some in np.split(origins, range(count, len(origins), count)):
-        prediction = forecaster.predict(data, some, leads, levels)
-        for origin, *maps in zip(
+        prediction = forecaster.predict(data, some, leads, asked)
+        for origin, mean, quantiles in zip(
             some.tolist(), prediction.point, prediction.quantiles, strict=True
         ):
-            forecast = GridForecast(
-                data, origin, targets, leads, levels, maps[0], maps[1], name, data.notes
-            )
-            _confine(forecast, limits)
-            yield forecast
+            low, high, unseen = (each[..., channels] for each in next(implied))
+            if unseen.all():
+                notes = ["no frame before the forecast has a reading"]
+            elif limits is None:
+                notes = _notes(targets, low, high, mean, quantiles)
+            else:
+                notes = []
+            if limits is not None:
+                low[:], high[:] = limits
+            mean[:, unseen] = quantiles[:, unseen] = np.nan
+            knots = partial(_knots, forecaster, data, origin, leads, unseen)
+            if with_knots:
+                knots = partial(np.asarray, _at_levels(quantiles, asked, KNOTS))
+                quantiles = _at_levels(quantiles, asked, levels)
+            low, high = low.astype(mean.dtype), high.astype(mean.dtype)
+            np.clip(mean, low, high, out=mean)
+            np.clip(quantiles, low[:, None], high[:, None], out=quantiles)
+            cells = CellDistributions(knots, low, high, partial(_shifts, data, origin, leads))
+            maps, said = (mean, quantiles), (*data.notes, *notes)
+            yield GridForecast(data, origin, targets, leads, levels, *maps, name, said, cells)
 
 
-def _confine(forecast: GridForecast, limits: tuple[float, float] | None) -> None:
-    mean, quantiles = forecast.mean, forecast.quantiles
-    if limits is None:
-        recent = forecast.data.window(forecast.origin, range(-_RECENT, 0))
-        low, high = natural_floor(recent, axis=(0, 1, 2))[forecast.channels], np.inf
-    else:
-        low, high = np.full(len(forecast.targets), limits[0]), limits[1]
-    np.clip(mean, low.astype(mean.dtype), high, out=mean)
-    np.clip(quantiles, low.astype(mean.dtype)[:, None], high, out=quantiles)
+def _require_few(values: int) -> None:
+    if values > MOST_VALUES:
+        raise InputError(
+            f"{values:,} forecast values are more than the limit of {MOST_VALUES:,}; "
+            "ask for fewer leads or quantiles"
+        )
+
+
+def _notes(
+    targets: tuple[str, ...], low: np.ndarray, high: np.ndarray, mean: np.ndarray, bands: np.ndarray
+) -> list[str]:
+    """Name each implied limit that the forecast reaches."""
+    notes = []
+    for channel, target in enumerate(targets):
+        maps = [mean[..., channel], *(bands[..., channel, k] for k in (0, -1) if bands.size)]
+        if any((each <= low[channel]).any() for each in maps):
+            notes.append(f'"{target}" is kept from going below {low[channel]:g}, as no reading has')
+        if any((each >= high[channel]).any() for each in maps):
+            notes.append(f'"{target}" is a relative humidity, and is kept from going above 100')
+    return [f"{note}; pass bounds to set other limits" for note in notes]
+
+
+def _at_levels(
+    quantiles: np.ndarray, held: tuple[float, ...], wanted: tuple[float, ...]
+) -> np.ndarray:
+    return quantiles[..., [held.index(level) for level in wanted]]
+
+
+def _knots(
+    forecaster: Forecaster[Grid, np.ndarray],
+    data: Grid,
+    origin: int,
+    leads: tuple[int, ...],
+    unseen: np.ndarray,
+) -> np.ndarray:
+    _require_few(len(leads) * unseen.size * (1 + len(KNOTS)))
+    knots: np.ndarray = forecaster.predict(data, np.array([origin]), leads, KNOTS).quantiles[0]
+    knots[:, unseen] = np.nan
+    return knots
+
+
+def _shifts(data: Grid, origin: int, leads: tuple[int, ...]) -> np.ndarray | None:
+    from foreframe.models.swin.motion import cell_shifts  # which loads torch
+
+    return cell_shifts(data.window(origin, range(-4, 0)), leads)

@@ -96,4 +96,7 @@ def _graph(model: Model | None, size: Any, leads: tuple[int, ...] = ()) -> "Grap
     from foreframe.models.swin.export import SwinGraph
     from foreframe.models.swinunet3d.export import PublishedGraph
 
-    return (SwinGraph if model.name == "swin" else PublishedGraph)(forecaster, size)
+    graph = (SwinGraph if model.name == "swin" else PublishedGraph)(forecaster, size)
+    targets = forecaster.outputs or model.schema.targets
+    graph.unbounded = tuple(name in model.schema.temperatures for name in targets)
+    return graph

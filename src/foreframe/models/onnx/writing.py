@@ -69,6 +69,7 @@ def _check(graph: Graph, content: bytes, batches: list[Arrays]) -> None:
         results = zip(OUTPUTS, session.run(OUTPUTS, inputs), expected, units, spared, strict=True)
         for name, found, wanted, unit, share in results:
             errors = np.abs(found - wanted.numpy()) / unit
+            errors[np.isnan(found) & wanted.isnan().numpy()] = 0
             if np.mean(~(errors <= TOLERANCE)) > share:
                 raise InputError(
                     f"the export's {name} differs from PyTorch's by {errors.max():.1e} of the "

@@ -56,7 +56,7 @@ def coarsest_grain(network: Swin, batches: Sequence[Batch]) -> int:
         encoded = network.encode(inputs_of(batch))
         truth, weights = (part[:, :, :1] for part in truth_of(batch, encoded.candidates.past))
         exact = network.rows(encoded, batch["cells"], first).trusted(network.trust[:, None, None])
-        found = [torch.maximum(exact.mean, exact.lowest)]
+        found = [exact.mean]
         for grain in _GRAINS:
             cells = lattice(size, grain, device)
             means = network.values(encoded, cells.flatten(), first, network.scores[..., :0])[

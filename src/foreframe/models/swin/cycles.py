@@ -3,76 +3,65 @@
 import math
 
 import numpy as np
-import torch
 
-from foreframe.core.calendar import DAY, phase, season
+from foreframe.core.calendar import DAY, phase
+from foreframe.core.metrics import known_mean
+from foreframe.core.periods import calendar_periods, choose_periods
 from foreframe.data.grid import Grid
-from foreframe.models.swin.pyramid import pooled
 
-_COARSE_SIDE = 16
-_PROBES = 32
-_SEARCHED_VALUES = 60_000_000
+_SEARCHED_FRAMES, _SEARCHED_SIDE = 2048, 24  # the newest frames, on a lattice of cells
+_DECODED_VALUES = 60_000_000  # bounds the frames that are read from disk to search them
+_PATTERNS = 3
 _ENOUGH_LIKENESS = 0.1
-_ENOUGH_FOUND_LIKENESS = 0.2
 _MOST_CYCLES = 28
 _MOST_WEEKS = 12
 
 
-def find_period(data: Grid, origins: np.ndarray) -> int:
-    """The steps in a cycle that the frames repeat: the clock's own, or else any; 0 if none."""
-    period = season(data.clock.seconds)
-    if period > 1 and _likeness(data, origins, period) > _ENOUGH_LIKENESS:
-        return period
-    return _searched(data)
+def find_periods(data: Grid, origin: int) -> tuple[float, float]:
+    """The steps in the main and the long cycle of the frames before `origin`; zeros if none.
+
+    The periods are those that a series would get, for the map's strongest pattern that repeats.
+    """
+    known, implied = origin - data.run_of(origin).start, calendar_periods(data.clock.seconds)
+    length = min(known, _SEARCHED_FRAMES)
+    if not isinstance(data.frames, np.ndarray):
+        length = min(length, _DECODED_VALUES // math.prod(data.shape[1:]))
+    if length < 2 * implied[0] and length < known:  # too few frames were read to doubt the clock
+        return implied
+    if length < 8:
+        return 0.0, 0.0
+    stride = math.ceil(math.sqrt(math.prod(data.shape[1:3])) / _SEARCHED_SIDE)
+    lattice = [slice(min(stride, side) // 2, None, stride) for side in data.shape[1:3]]
+    series = _patterns(data.window(origin, range(-length, 0), *lattice))
+    found = choose_periods(series, np.full(len(series), length), implied)
+    for values, (main, long) in zip(series, found.tolist(), strict=True):
+        main = implied[0] if main == 1 else main
+        if main > 1 and _repeats(values, round(main)):
+            return main, max(long, implied[1]) if main == implied[0] else long
+    return 0.0, 0.0
 
 
-def _coarse(frames: np.ndarray) -> np.ndarray:
-    """(time, values): block means, in which noise averages out; each channel on its own scale."""
-    centred = frames - np.fmin.reduce(frames, axis=(0, 1, 2))
-    factor = math.ceil(math.sqrt(frames.shape[1] * frames.shape[2]) / _COARSE_SIDE)
-    return pooled(torch.from_numpy(centred).permute(0, 3, 1, 2).float(), factor).flatten(2).numpy()
+def _patterns(frames: np.ndarray) -> np.ndarray:
+    """(patterns, time): how strong each leading principal component is in each frame."""
+    anomalies = frames - known_mean(frames, 0)
+    anomalies /= np.sqrt(known_mean(anomalies**2, (0, 1, 2))) + 1e-300
+    rows = np.nan_to_num(anomalies).reshape(len(frames), -1).astype(np.float32)
+    basis = np.random.default_rng(0).standard_normal((len(rows), _PATTERNS), np.float32)
+    for _ in range(4):  # subspace iteration, which is far cheaper than a whole decomposition
+        basis = np.linalg.qr(rows @ (rows.T @ basis)).Q
+    return np.where(np.isnan(frames).all((1, 2, 3)), np.nan, basis.T.astype(float))
 
 
-def _likeness(data: Grid, origins: np.ndarray, period: int) -> float:
-    """The correlation between the change over a quarter cycle and the same one a cycle before."""
+def _repeats(values: np.ndarray, period: int) -> bool:
+    """Whether the change over a quarter cycle is like the same one a cycle before."""
     quarter = max(1, period // 4)
-    usable = [o for o in origins.tolist() if o - data.run_of(o).start >= period + quarter]
-    if len(usable) < period / 2:
-        return 0.0
-    count = min(_PROBES, len(usable), max(6, _SEARCHED_VALUES // math.prod(data.shape[1:]) // 4))
-    picks = np.random.default_rng(0).choice(usable, count, replace=False)
-    offsets = [-period - quarter, -period, -quarter, 0]
-    frames = np.stack([_coarse(data.window(int(origin), offsets)) for origin in picks])
-    changes = frames[:, 1::2] - frames[:, ::2]
-    earlier, later = np.moveaxis(
-        np.where(np.isnan(changes.sum(1, keepdims=True)), 0, changes), 1, 0
-    ).astype(float)
-    products = [(a * b).sum((0, 2)) for a, b in ((earlier, later), (earlier,) * 2, (later,) * 2)]
-    return float((products[0] / (np.sqrt(products[1] * products[2]) + 1e-300)).max())
+    changes = np.nan_to_num(values[quarter:] - values[:-quarter])
+    earlier, later = changes[:-period], changes[period:]
+    sizes = math.sqrt((earlier @ earlier) * (later @ later))
+    return len(later) >= period / 4 and bool(earlier @ later > _ENOUGH_LIKENESS * sizes)
 
 
-def _searched(data: Grid) -> int:
-    """The shortest lag at which the changes from frame to frame clearly come again."""
-    length = len(data) - data.runs[-1].start
-    length = min(length, 4096, _SEARCHED_VALUES // int(np.prod(data.shape[1:])))
-    if length < 16:
-        return 0
-    changes = np.nan_to_num(np.diff(_coarse(data.window(len(data), range(-length, 0))), axis=0))
-    changes = changes - changes.mean(0)
-    power = (np.abs(np.fft.rfft(changes.astype(float), 2 * length, axis=0)) ** 2).sum(2)
-    likeness = np.fft.irfft(power, axis=0)[: length // 3 + 2]
-    likeness = (likeness / (likeness[0] + 1e-300)).mean(1)
-    # A smooth map is like itself at short lags; a cycle must first turn away and then come back.
-    returned = np.minimum.accumulate(likeness)[1:-1] < 0
-    peaks = returned & (likeness[1:-1] >= likeness[:-2]) & (likeness[1:-1] >= likeness[2:])
-    heights = np.where(peaks, likeness[1:-1], 0)
-    chance = 4 / math.sqrt(length * min(changes.shape[2], 4))
-    if heights.max() < max(_ENOUGH_FOUND_LIKENESS, chance):
-        return 0
-    return 1 + int(np.argmax(heights > 0.7 * heights.max()))
-
-
-def lag_cycles(period: int, weekly: bool, frames: int, most: int) -> tuple[int, ...]:
+def lag_cycles(period: float, weekly: bool, frames: int, most: int) -> tuple[int, ...]:
     """How many cycles back the profiles look: at most `most` lags, within `frames` frames."""
     weeks = range(7, 7 * _MOST_WEEKS + 1, 7) if weekly else ()
     # A few days first, then a week for each further day or two.
@@ -81,15 +70,15 @@ def lag_cycles(period: int, weekly: bool, frames: int, most: int) -> tuple[int, 
 
 
 def profile_weights(
-    data: Grid, origin: int, offsets: np.ndarray, period: int, cycles: np.ndarray, weekly: bool
+    data: Grid, origin: int, offsets: np.ndarray, period: float, cycles: np.ndarray, weekly: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """For the steps at `offsets`: (steps, cycles) offsets of the same moment in earlier cycles,
     and (profiles, steps, cycles) weights on them, the most particular profile first.
     """
-    lags = offsets[:, None] - period * cycles
+    lags = offsets[:, None] - np.rint(period * cycles).astype(int)
     same_kind = np.ones(lags.shape, bool)
     clock = data.clock
-    if period * clock.seconds == DAY:
+    if math.isclose(period * clock.seconds, DAY, rel_tol=1e-5):
         now, then = (
             clock.local(data.times_from(origin, at.tolist())) for at in (offsets, lags.ravel())
         )

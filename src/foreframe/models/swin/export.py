@@ -8,7 +8,7 @@ from foreframe.core.quantiles import KNOTS, interpolate
 from foreframe.data.grid import WHOLE, Grid
 from foreframe.models.grids.windows import Window
 from foreframe.models.onnx.graph import Arrays
-from foreframe.models.onnx.maps import MapGraph, within_floor
+from foreframe.models.onnx.maps import MapGraph
 from foreframe.models.swin.forecaster import DefaultSwin
 from foreframe.models.swin.inputs import inputs_of
 
@@ -24,7 +24,7 @@ class SwinGraph(MapGraph):
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         mean, quantiles = self.network.distribution(inputs_of(inputs), self.scores)
-        return within_floor(mean, quantiles, inputs["frames"])
+        return self.confined(mean, quantiles, torch.cat([inputs["frames"], inputs["means"]], 1))
 
     def simulated(self, batch: int, rng: np.random.Generator) -> Arrays:
         config, (level, unit) = self.network.config, self.network.fallback.double().numpy()

@@ -27,7 +27,7 @@ class Plan:
     leads: tuple[int, ...] = (1,)
     context: int = 4
     spans: tuple[int, ...] = (12,)
-    period: int = 0  # steps; 0 for no cycle
+    period: float = 0  # steps; 0 for no cycle
     cycles: tuple[int, ...] = ()  # how many periods back the profiles look
     weekly: bool = False
     motion_cell: int = 0
@@ -71,7 +71,7 @@ class Plan:
     @property
     def reach(self) -> int:
         """How many frames back it looks."""
-        return max(self.spans[-1], self.period * max(self.cycles, default=0) + self.context)
+        return max(self.spans[-1], round(self.period * max(self.cycles, default=0)) + self.context)
 
     def example(self, data: Grid, window: Window, history: int | None = None) -> Example:
         """The fields of `MapInputs`, without their batch axis, from at most `history` frames."""

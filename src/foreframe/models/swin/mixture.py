@@ -30,7 +30,7 @@ class CellForecasts(NamedTuple):
     def quantiles(self, scores: Tensor) -> Tensor:
         """(levels, ...) at logistic scores, which broadcast against that shape."""
         values = self.centre.addcmul(self.below, scores.clamp(max=0))
-        return torch.maximum(values.addcmul(self.above, scores.clamp(min=0)), self.lowest)
+        return values.addcmul(self.above, scores.clamp(min=0))
 
 
 class MixtureHead(nn.Module):

@@ -1,28 +1,28 @@
 """How a map moves: coarse-to-fine Lucas-Kanade flow, and the paths that follow from it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from foreframe.data.grid import Grid
-from foreframe.models.swin.pyramid import blurs, centres, pooled, sampled
+from foreframe.models.swin.pyramid import blurs, centres, enlarged, pooled, sampled
 
-_FIELD_SIDE = 80  # most cells along the side of a motion field, on a map of training size
+_FIELD_SIDE = 80  # most cells along the side of a motion field, unless that needs coarser cells
+_COARSEST_CELL = 8
 _WINDOW = 6.0  # of the field's cells: the reach of one estimate
 _SMALLEST = 8  # cells along the coarsest level's shorter side
 _LEVELS = 3
 _BAND, _REACH = 128, 4  # cells smoothed at once, and how many deviations away one is still felt
 _PAIR_DECAY = 0.7
-_PROBES = 12
 _ENOUGH_GAIN = 0.15
 
 
 def field_cell(size: tuple[int, int]) -> int:
     """Cells of a map of this size to each cell of its motion field."""
-    return 2 ** max(0, math.ceil(math.log2(math.sqrt(size[0] * size[1]) / _FIELD_SIDE)))
+    needed = math.ceil(math.log2(math.sqrt(size[0] * size[1]) / _FIELD_SIDE))
+    return int(min(2 ** max(needed, 0), _COARSEST_CELL))
 
 
 def shifts_of(frames: np.ndarray, cell: int, leads: Sequence[int]) -> np.ndarray:
@@ -44,18 +44,31 @@ def shifts_of(frames: np.ndarray, cell: int, leads: Sequence[int]) -> np.ndarray
     return (cell * torch.stack([paths[0], *(paths[lead + age - 1] for lead in leads)])).numpy()
 
 
-def moves(data: Grid, origins: np.ndarray, size: tuple[int, int], context: int) -> bool:
-    """Whether following the flow forecasts the next frame clearly better than each cell's trend."""
-    if min(size) < _SMALLEST:
-        return False
-    top, left = ((whole - part) // 2 for whole, part in zip(data.shape[1:3], size, strict=True))
-    middle, cell = (slice(top, top + size[0]), slice(left, left + size[1])), field_cell(size)
+def cell_shifts(frames: np.ndarray, leads: Sequence[int]) -> np.ndarray | None:
+    """`shifts_of` for every cell, in whole cells; None unless these frames clearly move."""
+    size = frames.shape[1], frames.shape[2]
+    if not moves([frames]):
+        return None
+    cell = field_cell(size)
+    shifts = torch.from_numpy(shifts_of(frames, cell, leads))
+    return enlarged(shifts, cell, size).round().to(torch.int16).numpy()
+
+
+def moves(clips: Iterable[np.ndarray]) -> bool:
+    """Whether the flow foretells the last frame of each (time, y, x, channel) clip clearly better
+    than each cell's own trend does.
+    """
     errors = torch.zeros(4)
-    for origin in np.unique(origins[np.linspace(0, len(origins) - 1, _PROBES).astype(int)]):
-        fields, known = _fields(data.window(int(origin), range(-context, 1), *middle), cell)
-        velocity = _flow(fields[:-1], known[:-1]).permute(1, 2, 0)
+    for frames in clips:
+        frames = frames[~np.isnan(frames).all((1, 2, 3))]
+        if len(frames) < 2 or min(frames.shape[1:3]) < _SMALLEST:
+            continue
+        fields, known = _fields(frames, field_cell((frames.shape[1], frames.shape[2])))
+        # The frame to foretell helps to find the flow only if there is no other pair.
+        seen = slice(max(len(frames) - 1, 2))
+        velocity = _flow(fields[seen], known[seen]).permute(1, 2, 0)
         # Moving a map blurs it, which hides noise; blurring both guesses removes that edge.
-        earlier, last, truth = blurs(fields[-3:], (1,))[0]
+        earlier, last, truth = blurs(fields[[max(len(frames) - 3, 0), -2, -1]], (1,))[0]
         moved = sampled(last[None], _points(last) - velocity)[0]
         still = (last + trend * (last - earlier) for trend in (0, 0.5, 1))
         misses = (torch.stack([moved, *still]) - truth) * known[-3:].all(0)

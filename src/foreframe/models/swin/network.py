@@ -141,11 +141,14 @@ class Swin(nn.Module):
         return maps[0], maps[1:].movedim(0, -1)
 
     def values(self, encoded: Encoded, cells: Tensor, leads: Tensor, scores: Tensor) -> Tensor:
-        """(1 + levels, batch, channel, leads, cells): the mean and quantiles above the floor."""
+        """(1 + levels, batch, channel, leads, cells): the mean and quantiles above the floor.
+
+        They may lie under it: the caller applies the limits, which a user can lift.
+        """
         rows = self.rows(encoded, cells.expand(encoded.hints.shape[0], -1), leads)
         rows = rows.trusted(self.trust[:, None, None].float())
         quantiles = rows.quantiles(scores[:, leads].float().permute(2, 0, 1)[:, None, ..., None])
-        return torch.cat([torch.maximum(rows.mean, rows.lowest)[None], quantiles])
+        return torch.cat([rows.mean[None], quantiles])
 
     def maps(self, encoded: Encoded, values: Tensor) -> Tensor:
         """`values` on the lattice as raw (1 + levels, batch, leads, y, x, channel) maps."""

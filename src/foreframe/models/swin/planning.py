@@ -1,6 +1,7 @@
 """Choosing the inputs and the sizes of `swin` from the data and the time limit."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from foreframe.data.grid import Grid
 from foreframe.errors import InputError
 from foreframe.models.forecaster import Job
 from foreframe.models.grids.windows import Split, crop_size
-from foreframe.models.swin.cycles import find_period, lag_cycles
+from foreframe.models.swin.cycles import find_periods, lag_cycles
 from foreframe.models.swin.inputs import Plan
 from foreframe.models.swin.motion import field_cell, moves
 from foreframe.models.swin.network import SwinConfig
@@ -20,6 +21,7 @@ from foreframe.training.devices import Precision
 
 _SPANS = (12, 48, 192)
 _STILL_SIDE, _MOVING_SIDE = 256, 512  # of a crop; what moves needs room to come from
+_CLIPS = 12
 _MOST_TOKENS = 1024  # of a crop, unless that needs patches beyond the largest
 _ONE_STAGE_TOKENS = 256
 _LARGEST_PATCH = 8
@@ -33,7 +35,7 @@ class Settings:
     """What a user may set. None leaves the choice to the data and the time limit."""
 
     context: int = 4
-    period: int | None = None  # steps in a cycle; 0 for none
+    period: float | None = None  # steps in a cycle; 0 for none
     motion: bool | None = None
     crop: int | None = None
     patch: int | None = None
@@ -73,7 +75,7 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
     moving_crop = crop_size(data, settings.crop or _MOVING_SIDE)
     motion = settings.motion
     if motion is None:
-        motion = moves(data, split.training, moving_crop, settings.context)
+        motion = moves(_clips(data, moving_crop, settings.context))
     crop = moving_crop if motion else crop_size(data, settings.crop or _STILL_SIDE)
     plan = _plan(split, job, settings, crop, field_cell(crop) if motion else 0)
     cells = crop[0] * crop[1]
@@ -97,14 +99,24 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
     return Design(settings, plan, config, crop, batch)
 
 
+def _clips(data: Grid, size: tuple[int, int], context: int) -> Iterator[np.ndarray]:
+    """A few stretches of frames from the middle of the map, in which to look for motion."""
+    top, left = ((whole - part) // 2 for whole, part in zip(data.shape[1:3], size, strict=True))
+    middle = slice(top, top + size[0]), slice(left, left + size[1])
+    for stop in np.unique(np.linspace(min(context + 1, len(data)), len(data), _CLIPS).astype(int)):
+        yield data.window(int(stop), range(-context - 1, 0), *middle)
+
+
 def _plan(
     split: Split, job: Job, settings: Settings, crop: tuple[int, int], motion_cell: int
 ) -> Plan:
     data, seconds = split.past, split.past.clock.seconds
     longest = max(run.stop - run.start for run in data.runs)
     affordable = _VALUES_AN_EXAMPLE // int(np.prod(data.shape[1:]))
-    period = find_period(data, split.training) if settings.period is None else settings.period
-    weekly = period * seconds == DAY and longest * seconds >= 10 * DAY
+    period, long = find_periods(data, max(data.runs[::-1], key=lambda r: r.stop - r.start).stop)
+    if settings.period is not None:
+        period, long = settings.period, 7 * settings.period * (settings.period * seconds == DAY)
+    weekly = math.isclose(long, 7 * period, rel_tol=1e-5) and longest >= 10 * period > 0
     most = max(1, affordable // (settings.context + len(job.leads)))
     cycles = lag_cycles(period, weekly, longest - settings.context, most) if period > 0 else ()
     future = pd.DataFrame({name: values[: len(data)] for name, values in data.future.items()})

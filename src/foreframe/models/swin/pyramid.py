@@ -35,6 +35,12 @@ def pooled(maps: Tensor, factor: int) -> Tensor:
     return coarse.reshape(*maps.shape[:-2], *coarse.shape[-2:])
 
 
+def enlarged(maps: Tensor, factor: int, size: Sequence[int]) -> Tensor:
+    """The inverse of `pooled`, by straight lines between the middles of the blocks."""
+    full = F.interpolate(maps.flatten(0, -3)[None], scale_factor=factor, mode="bilinear")
+    return full[0, :, : size[0], : size[1]].unflatten(0, maps.shape[:-2])
+
+
 def lattice(size: Sequence[int], grain: int, device: torch.device) -> Tensor:
     """Every `grain`-th row and column, to the far edges, as (y, x) indices of the flat map."""
     rows, columns = (
@@ -63,6 +69,21 @@ def sampled(maps: Tensor, points: Tensor, cell: int = 1) -> Tensor:
     The maps' own cells are `cell` times as long as those that the points count. Beyond an edge a
     map keeps its value there.
     """
+    if maps.requires_grad and maps.device.type != "cpu":
+        return by_corners(maps, points / cell)
     extent = points.new_tensor([maps.shape[-1], maps.shape[-2]]) * cell
     grid = points * (2 / extent) - 1
     return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)
+
+
+def by_corners(maps: Tensor, points: Tensor) -> Tensor:
+    """`sampled` by indexing. On CUDA its gradient repeats exactly, and `grid_sample`'s does not."""
+    last = points.new_tensor([maps.shape[-1], maps.shape[-2]]) - 1
+    points = torch.minimum((points - 0.5).clamp(min=0), last)
+    (left, top), (right, bottom) = (ends.long().unbind(-1) for ends in (points, points.ceil()))
+    across, down = points.frac()[..., None].to(maps.dtype).unbind(-2)
+    cells, batch = maps.movedim(1, -1), torch.arange(len(maps), device=maps.device)[:, None, None]
+    upper, lower = (
+        cells[batch, y, left].lerp(cells[batch, y, right], across) for y in (top, bottom)
+    )
+    return upper.lerp(lower, down).movedim(-1, 1)

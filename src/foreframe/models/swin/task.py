@@ -47,7 +47,7 @@ class SwinTask:
         rows, truth, weights = forecast_rows(self.network, batch)
         units = self.units.to(truth.device)
         levels = truth.new_tensor(_LEVELS)[:, None, None, None, None]
-        misses = (truth - rows.quantiles(levels.logit())) / units
+        misses = (truth - torch.maximum(rows.quantiles(levels.logit()), rows.lowest)) / units
         pinball = (misses * (levels - (misses < 0).float())).mean(0)
         return ((truth - rows.mean) / units).square() + _QUANTILE_WEIGHT * pinball, weights
 

@@ -8,7 +8,7 @@ from foreframe.core.quantiles import KNOTS, interpolate, normal_scores
 from foreframe.data.grid import WHOLE, Grid
 from foreframe.models.grids.windows import Window
 from foreframe.models.onnx.graph import Arrays
-from foreframe.models.onnx.maps import MapGraph, within_floor
+from foreframe.models.onnx.maps import MapGraph
 from foreframe.models.swinunet3d.examples import run_network
 from foreframe.models.swinunet3d.forecaster import PublishedSwin
 from foreframe.models.swinunet3d.scaling import FARTHEST, Scaling
@@ -38,7 +38,7 @@ class PublishedGraph(MapGraph):
         quantiles = mean[..., None] + self._offsets(scaled, frames).double() * unit[:, None]
         if examples.bytes_only:
             quantiles = quantiles.clamp(0, 255)
-        return within_floor(mean, quantiles, inputs["frames"][..., self.channels])
+        return self.confined(mean, quantiles, inputs["frames"][..., self.channels])
 
     def _offsets(self, forecast: Tensor, frames: Tensor) -> Tensor:
         if self.intervals is None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from foreframe.core.files import path_of
 from foreframe.data.clock import canonical
 from foreframe.data.grid import WHOLE, Frames, Grid, Run
 from foreframe.data.options import ReadOptions
@@ -69,7 +70,7 @@ def read_grid(source: Any, options: ReadOptions) -> Grid:
         future=covariates.future_values([scan.layers for scan in scans], timeline, options),
         geometry=first.geometry,
         notes=(*timeline.notes, *notes),
-        options=_resolved(options, first.part, timeline),
+        options=_resolved(options, first, timeline),
         summary=summary,
     )
     return _without_blank_end(grid) if grid.future else grid
@@ -181,9 +182,16 @@ def _summary(scans: list[_Scan], timeline: FrameTimes, columns: dict[str, Readin
     return Summary(len(timeline.order), first, last, columns=columns)
 
 
-def _resolved(options: ReadOptions, part: Part, timeline: FrameTimes) -> ReadOptions:
-    names = ",".join(name for name in part.roles if name != NAMELESS)
-    return replace(options, variable=options.variable or names or None, freq=timeline.clock.freq)
+def _resolved(options: ReadOptions, first: _Scan, timeline: FrameTimes) -> ReadOptions:
+    """The options as a model remembers them: with what was found, and files by their full paths."""
+    names = ",".join(name for name in first.part.roles if name != NAMELESS)
+    own = {*first.layers.static, *first.layers.future}
+    static, future = (
+        tuple(name if name in own else str(path_of(name).absolute()) for name in given)
+        for given in (options.static, options.future)
+    )
+    variable, freq = options.variable or names or None, timeline.clock.freq
+    return replace(options, variable=variable, freq=freq, static=static, future=future)
 
 
 def _without_blank_end(grid: Grid) -> Grid:
