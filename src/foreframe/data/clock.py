@@ -95,7 +95,7 @@ class Clock:
             return np.asarray(times + steps)
         if self._fixed:
             return np.asarray(times + steps * np.timedelta64(self._offset.nanos // 1000, "us"))
-        return self._instants(self._advance_dates(self.local(times), steps * self._offset.n))
+        return self.instants(self._advance_dates(self.local(times), steps * self._offset.n))
 
     def steps_to(self, first: np.ndarray, times: np.ndarray) -> np.ndarray:
         """How many steps after `first` each of (n,) times lies, to the nearest."""
@@ -139,7 +139,8 @@ class Clock:
             return times
         return self._in_zone(times)[1].to_numpy().reshape(np.shape(times))
 
-    def _instants(self, local: np.ndarray) -> np.ndarray:
+    def instants(self, local: np.ndarray) -> np.ndarray:
+        """When a wall clock first showed these times; the inverse of `local`."""
         if self.timezone in (None, "UTC"):
             return local
         with unreadable(_OUT_OF_RANGE):

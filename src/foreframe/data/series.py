@@ -1,12 +1,13 @@
 """Many series of unequal length on one even step."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import ClassVar, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from foreframe.core.quantities import Quantity, quantity_of
@@ -14,6 +15,7 @@ from foreframe.data.clock import Clock
 from foreframe.data.conventions import Conventions
 from foreframe.data.options import ReadOptions
 from foreframe.data.summary import Summary
+from foreframe.errors import unknown
 
 _SHOWN = 3  # histories in a notebook
 
@@ -76,6 +78,7 @@ class Series:
     # The step that holds the table's last row, be it blank, as `Clock` keeps times. None for
     # several series with no dates, whose ends cannot be compared.
     table_end: np.datetime64 | np.int64 | None = None
+    id_columns: pd.DataFrame | None = None  # as the table had them, with `ids` as the index
 
     def __post_init__(self) -> None:
         count = len(self.ids)
@@ -112,6 +115,38 @@ class Series:
     def quantities(self) -> tuple[Quantity | None, ...]:
         """What each target measures, if that is known. A direction is in degrees, 0 to 360."""
         return tuple(self.measured.get(name, quantity_of(name)) for name in self.targets)
+
+    @cached_property
+    def id_table(self) -> pd.DataFrame:
+        """A row for each series. The index is the `id` that results show.
+
+        One id column is that index, in its own type. Several are joined in it, as in `north/3`,
+        and are also the columns.
+        """
+        labels = pd.Index(self.ids, dtype="str")
+        table = pd.DataFrame(index=labels) if self.id_columns is None else self.id_columns
+        table = table.loc[labels]
+        return table.set_index(table.columns[0]) if table.shape[1] == 1 else table
+
+    def grouped(self, names: Iterable[str]) -> tuple[pd.DataFrame, np.ndarray]:
+        """The groups of series that agree in these id columns, and each series' place among them.
+
+        The groups are a table like `id_table`. With no names there is one, called `all`.
+        """
+        names, known = list(dict.fromkeys(names)), self.id_columns
+        if not names:
+            return pd.DataFrame(index=pd.Index(["all"])), np.zeros(len(self), int)
+        for name in names:
+            if known is None or name not in known.columns:
+                raise unknown("id column", name, () if known is None else known.columns)
+        assert known is not None
+        table = known.loc[list(self.ids), names]
+        places = table.groupby(names, sort=False, dropna=False).ngroup().to_numpy()
+        groups = table.drop_duplicates()
+        first, *others = (groups[name] for name in names)
+        if others:
+            first = first.astype("str").str.cat([one.astype("str") for one in others], "/", "")
+        return groups.set_axis(pd.Index(first)), places
 
     @cached_property
     def sizes(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from foreframe.data.series import Series
 from foreframe.reading.series.arranging import arrange
 from foreframe.reading.series.assembly import assemble
 from foreframe.reading.series.columns import read_columns
+from foreframe.reading.series.ids import id_columns
 from foreframe.reading.series.parallel import refuse_parallel_series
 from foreframe.reading.series.placement import place
 from foreframe.reading.series.roles import named_roles
@@ -40,9 +41,10 @@ def read_series(
     summary = summarize(axis, rows, columns)
     placement = place(table, rows, columns, options)
     guessed = bool(axis and rows.zone != axis.zone)
+    ids = id_columns(table, roles.id, rows)
     del axis, rows  # their copy of the times may be as large as the values that come next
     placement = replace(placement, clock=replace(placement.clock, guessed=guessed))
-    series = assemble(columns, placement, table.notes)
+    series = replace(assemble(columns, placement, table.notes), id_columns=ids)
     options = replace(options, target=series.targets)
     notes = tuple(table.notes)
     return replace(
