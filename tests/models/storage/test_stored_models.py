@@ -1,7 +1,6 @@
 """Folders that earlier versions wrote open, and forecast what they did then.
 
-They are never regenerated. `python -m tests.models.storage.test_stored_models` adds those that
-the present format lacks.
+Each released format has one plain folder for every model, written by `write_fixtures`.
 """
 
 import subprocess
@@ -12,10 +11,11 @@ import numpy as np
 import pytest
 
 import foreframe as ff
-from foreframe.models.storage.folder import FORMAT
-from tests.samples import EVERY_MODEL, HORIZON, maps, numbers, quick, table
+from foreframe.models.storage.migrations import FORMAT
+from tests.samples import maps, numbers, table
 
 STORED = Path(__file__).parents[2] / "stored"
+PLAIN = sorted(file.parent for file in STORED.glob("*/*/expected.npy"))
 
 
 def data_for(kind):
@@ -27,9 +27,7 @@ def data_for(kind):
     return data.copy(data=100 + 30 * np.sin(frames / 24 * 2 * np.pi + cells % 5) + np.cos(cells**2))
 
 
-@pytest.mark.parametrize(
-    "folder", sorted(STORED.glob("*/*")), ids=lambda f: f"{f.parent.name}-{f.name}"
-)
+@pytest.mark.parametrize("folder", PLAIN, ids=lambda f: f"{f.parent.name}-{f.name}")
 def test_a_stored_model_opens_and_forecasts_the_same(folder):
     model = ff.load(folder)
     found = numbers(model.forecast(data_for(model.schema.kind), quantiles=[0.1, 0.9]))
@@ -39,7 +37,7 @@ def test_a_stored_model_opens_and_forecasts_the_same(folder):
 def test_loading_does_not_import_the_compiler():
     """That import alone would double the time of a forecast from the shell."""
     script = "import sys, foreframe; [*map(foreframe.load, sys.argv[1:])]; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script, *STORED.glob("*/*")]).split()
+    modules = subprocess.check_output([sys.executable, "-c", script, *PLAIN]).split()
     assert b"torch" in modules
     assert b"torch._dynamo" not in modules
 
@@ -48,11 +46,3 @@ def test_each_earlier_format_has_stored_folders():
     assert {path.name for path in STORED.glob("format-*")} >= {
         f"format-{version}" for version in range(1, FORMAT)
     }
-
-
-if __name__ == "__main__":
-    for kind, name in EVERY_MODEL:
-        out, data = STORED / f"format-{FORMAT}" / f"{kind}-{name}", data_for(kind)
-        if not out.exists():
-            model = ff.fit(data, HORIZON, name, out=out, **quick(name))
-            np.save(out / "expected.npy", numbers(model.forecast(data, quantiles=[0.1, 0.9])))
