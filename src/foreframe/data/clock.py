@@ -98,14 +98,16 @@ class Clock:
         return self.instants(self._advance_dates(self.local(times), steps * self._offset.n))
 
     def steps_to(self, first: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """How many steps after `first` each of (n,) times lies, to the nearest."""
+        """How many steps each of (n,) times lies after `first`, () or (n,), to the nearest."""
         if self.freq is None:
             return np.asarray(times - first)
         rough = np.rint((times - first) / np.timedelta64(1, "s") / self.seconds).astype(int)
         if self._fixed:
             return np.asarray(rough)
         near = np.arange(-2, 3)  # steps differ in length, as from Friday to Monday
-        misses = np.abs(self.advance(first, rough[:, None] + near) - times[:, None])
+        misses = np.abs(
+            self.advance(np.asarray(first)[..., None], rough[:, None] + near) - times[:, None]
+        )
         return np.asarray(rough + near[misses.argmin(axis=1)])
 
     def _advance_dates(self, local: np.ndarray, units: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from foreframe.errors import unknown
 
 AGGREGATES = ("mean", "sum", "last")
+ABSENT = ("zero", "missing")
 
 Names = str | int | Sequence[str | int] | None
 
@@ -34,6 +35,7 @@ class ReadOptions:
     start_time: str | None = _one("TIME", "The first row's or frame's time, for data with none")
     freq: str | None = _one("STEP", "The step, such as 5min; checked, unless --aggregate is given")
     aggregate: str | None = _one("HOW", "Resample to --freq by mean, sum or last")
+    absent: str | None = _one("WHAT", "What a step with no row is: zero or missing")
     timezone: str | None = _one("ZONE", "The zone of the times, such as Europe/Berlin")
     time_format: str | None = _one("FORMAT", "How times are written, such as %d/%m/%Y")
     decimal: str | None = _one("MARK", "The decimal mark, . or , where 1,234 could be either")
@@ -43,6 +45,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.aggregate not in (None, *AGGREGATES):
             raise unknown("aggregate", self.aggregate, AGGREGATES)
+        if self.absent not in (None, *ABSENT):
+            raise unknown("choice for absent", self.absent, ABSENT)
         if self.decimal not in (None, ".", ","):
             raise unknown("decimal mark", self.decimal, ".,")
 
@@ -84,6 +88,7 @@ class ReadArguments(TypedDict, total=False):
     start_time: str | date | None
     freq: str | timedelta | None
     aggregate: str | None
+    absent: str | None
     timezone: str | None
     time_format: str | None
     decimal: str | None

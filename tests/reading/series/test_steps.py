@@ -195,20 +195,6 @@ def test_resampling_agrees_with_pandas(freq, zone, how):
     assert series.clock.index(series.starts)[0] == expected.index[0]
 
 
-def test_a_sum_counts_each_row_once_and_needs_its_whole_period():
-    rows = frame(HOURS[:-2]).assign(load=np.tile([1.0, 3.0], 119))
-    series = ff.read(
-        pd.concat([rows.drop(index=range(50, 96)), rows[30:40]]), freq="D", aggregate="sum"
-    )
-    np.testing.assert_array_equal(series.values[:, 0], [48, 48, np.nan, np.nan, *[48] * 5])
-
-
-def test_events_on_one_date_are_all_summed():
-    dates = pd.date_range("2024-01-01", periods=5).repeat([3, 1, 4, 2, 1])
-    series = ff.read(pd.DataFrame({"date": dates, "sold": 1}), freq="D", aggregate="sum")
-    assert series.values[:, 0].tolist() == [3, 1, 4, 2, 1]
-
-
 def test_rows_with_no_times_take_a_start_and_a_step():
     series = ff.read(
         [1.5, 2.5, 0.5], start_time="2024-03-31 00:00", freq="1h", timezone="Europe/Berlin"

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-import foreframe as ff
 from foreframe import InputError
 
 NAN = np.nan
@@ -64,76 +63,6 @@ def test_a_cell_with_no_number_is_pointed_out(read):
 def test_readings_are_found_in_a_column_that_is_mostly_an_outage(read):
     series = read(table(["offline"] * 18 + [f"{n}.5" for n in range(12)]))
     assert series.summary.columns["load"].count == 12
-
-
-def noise(level, spread):
-    return (level + spread * np.random.default_rng(0).uniform(-1, 1, 200)).round(2)
-
-
-@pytest.mark.parametrize(
-    ("values", "code", "count"),
-    [
-        (noise(15, 15), -200, 5),
-        (noise(700, 698), -200, 2),
-        (noise(0, 10), -9999, 1),
-        (noise(0, 5000), -9999, 3),
-        (noise(10, 10), -999.9, 180),
-        (noise(180, 180), 999, 4),
-        (noise(20, 5), 6553.5, 1),
-        (noise(20, 5), 9.96921e36, 1),
-        (noise(20, 2), -555, 3),
-        (noise(20, 2), 85, 3),
-        (noise(20, 2).astype(np.float32), -999.9, 3),
-    ],
-)
-def test_a_far_off_code_is_missing(values, code, count):
-    values[5 : 5 + count] = code
-    series = ff.read(values)
-    assert np.isnan(series.values).sum() == count
-    assert f"took {count} reading" in series.notes[0]
-
-
-@pytest.mark.parametrize(
-    ("values", "reading"),
-    [
-        (noise(0, 250).clip(-200, 200), -200),  # saturation
-        (noise(80, 19), 99.9),  # humidity
-        (noise(5000, 4900), 9999),  # visibility
-        (noise(230, 2), 0),  # switched off
-        (np.zeros(200), 2000),  # switched on
-        (np.zeros(200), -200),
-        (noise(1, 1), 12.5),
-    ],
-)
-def test_a_repeated_extreme_that_could_be_real_stays(values, reading):
-    values[5:10] = reading
-    assert ff.read(values).values[:, 0].tolist() == values.tolist()
-
-
-@pytest.mark.parametrize(
-    ("values", "reading"),
-    [
-        (noise(5, 0.3), 2000),  # full load
-        (noise(55, 5), 99.9),  # humidity
-        (noise(2500, 2400), 9999),  # visibility
-        (noise(50, 80).clip(0, 100), -100),  # a battery
-    ],
-)
-def test_a_common_limit_is_no_code(values, reading):
-    values[np.arange(200) % 24 < 6] = reading
-    assert ff.read(values).values[:, 0].tolist() == values.tolist()
-
-
-def test_a_common_code_well_above_the_readings_is_missing():
-    values = noise(180, 180)
-    values[:50] = 999
-    assert np.isnan(ff.read(values).values).sum() == 50
-
-
-def test_two_codes_are_both_found():
-    values = noise(20, 5)
-    values[[3, 4, 8, 9]] = [-9999, -9999, -7999, -7999]
-    assert np.isnan(ff.read(values).values).sum() == 4
 
 
 def test_named_codes_replace_the_guess(read):

@@ -3,26 +3,30 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from foreframe.core.calendar import DAY
 from foreframe.core.wording import counted
 from foreframe.data.series import Covariate, Series
 from foreframe.errors import InputError, quoted
 from foreframe.reading.series.columns import Columns
 from foreframe.reading.series.placement import Placement
+from foreframe.reading.series.sums import incomplete, until_table_end, with_zeros
 
 _STALE_STEPS = 10
-_ENOUGH_ROWS = 0.78  # of the usual number; a month of four weeks beside those of five passes
 
 
 def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series:
     """Each series ends at its last reading, or at the last known-future value after that."""
+    placement = until_table_end(placement)
     offsets = placement.offsets
-    targets = [_on_steps(columns.readings[name], placement) for name in columns.targets]
-    if placement.whole_periods:
+    targets = [
+        _on_steps(columns.readings[name], placement, _how(name, columns, placement.aggregate))
+        for name in columns.targets
+    ]
+    if placement.logged is not None:
         targets = _whole_periods(targets, columns, placement, notes)
-    covariates = [_covariate_on_steps(one, placement) for one in columns.covariates]
+    if placement.zeros is not None and placement.steps is not None:
+        targets = with_zeros(targets, placement, notes)
+    covariates = [_covariate_on_steps(one, columns, placement) for one in columns.covariates]
     ends = np.array([_lengths(values, offsets) for values in targets])  # (targets, series)
     lengths = ends.max(axis=0)
     ahead = [_lengths(one.values, offsets) for one in covariates if one.role == "future"]
@@ -46,6 +50,7 @@ def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series
         starts=placement.starts[alive],
         clock=placement.clock,
         covariates=tuple(covariates),
+        measured=columns.measured,
         table_end=_table_end(placement),
     )
     if not alive.all():
@@ -64,7 +69,14 @@ def _table_end(placement: Placement) -> np.datetime64 | np.int64 | None:
     return end
 
 
-def _on_steps(values: np.ndarray, placement: Placement, how: str | None = None) -> np.ndarray:
+def _how(name: str, columns: Columns, aggregate: str) -> str:
+    """Directions have no sum, and their mean lies on the circle."""
+    return (
+        "circle" if aggregate != "last" and columns.measured.get(name) == "direction" else aggregate
+    )
+
+
+def _on_steps(values: np.ndarray, placement: Placement, how: str) -> np.ndarray:
     if placement.steps is None:
         return values
     values, size = values[placement.rows], int(placement.offsets[-1])
@@ -75,11 +87,15 @@ def _on_steps(values: np.ndarray, placement: Placement, how: str | None = None) 
     known = ~np.isnan(values)
     values, steps = values[known], placement.steps[known]
     firsts = np.flatnonzero(np.diff(steps, prepend=-1))
-    counts, how = np.diff(firsts, append=len(steps)), how or placement.aggregate
+    counts = np.diff(firsts, append=len(steps))
     if len(firsts) == len(steps) or how == "last":
         placed[steps[firsts]] = values[firsts + counts - 1]
     elif how == "sum":
         placed[steps[firsts]] = np.add.reduceat(values, firsts)
+    elif how == "circle":
+        turns = np.exp(1j * np.radians(values - np.repeat(values[firsts], counts)))
+        turn = np.degrees(np.angle(np.add.reduceat(turns, firsts)))
+        placed[steps[firsts]] = (values[firsts] + turn).round(10) % 360
     else:
         # Averaging the differences keeps equal readings exactly as they are.
         extra = np.add.reduceat(values - np.repeat(values[firsts], counts), firsts)
@@ -91,15 +107,9 @@ def _whole_periods(
     sums: list[np.ndarray], columns: Columns, placement: Placement, notes: list[str]
 ) -> list[np.ndarray]:
     """Missing is not zero, so a sum of too few rows is missing itself."""
-    offsets, whole, masked = placement.offsets, [], 0
-    series = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    needed = np.full(len(series), _ENOUGH_ROWS)
-    if placement.clock.seconds < 28 * DAY:  # months differ in length
-        needed[offsets[:-1]] = needed[offsets[1:] - 1] = 1.0
+    whole, masked = [], 0
     for name, values in zip(columns.targets, sums, strict=True):
-        counts = _on_steps(columns.readings[name] * 0 + 1, placement)
-        usual = pd.Series(counts).groupby(series).quantile(0.6, interpolation="higher").to_numpy()
-        short = counts < needed * usual[series]
+        short = incomplete(_on_steps(columns.readings[name] * 0 + 1, placement, "sum"), placement)
         whole.append(np.where(short, np.nan, values))
         masked += int(np.count_nonzero(short))
     if masked:
@@ -107,12 +117,14 @@ def _whole_periods(
     return whole
 
 
-def _covariate_on_steps(one: Covariate, placement: Placement) -> Covariate:
+def _covariate_on_steps(one: Covariate, columns: Columns, placement: Placement) -> Covariate:
     """A sum suits the amounts being forecast, not the temperature beside them."""
     if one.role == "static":
         return one
     how = "last" if one.categories is not None or placement.aggregate == "last" else "mean"
-    return replace(one, values=np.array(_on_steps(one.values, placement, how)))
+    return replace(
+        one, values=np.array(_on_steps(one.values, placement, _how(one.name, columns, how)))
+    )
 
 
 def _lengths(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -141,7 +153,9 @@ def _gap_notes(series: Series, placement: Placement) -> list[str]:
         return []
     total = int(series.lengths.sum()) * len(series.targets)
     note = f"masked {counted(missing, 'missing value')} of {total:,}"
-    if placement.steps is not None and len(skips := np.flatnonzero(np.diff(placement.steps) > 1)):
+    if placement.steps is None or placement.zeros is not None:
+        return [note]
+    if len(skips := np.flatnonzero(np.diff(placement.steps) > 1)):
         absent = placement.steps[skips + 1] - placement.steps[skips] - 1
         note += f"; the times have {counted(len(skips), 'gap')} of {counted(absent.sum(), 'step')}"
         note += f" in all, the longest of {absent.max():,}" if len(skips) > 1 else ""

@@ -6,10 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from foreframe.core.quantities import Quantity
 from foreframe.data.options import ReadOptions
 from foreframe.data.series import Covariate
 from foreframe.errors import InputError, quoted
 from foreframe.reading.series.bookkeeping import not_readings
+from foreframe.reading.series.measured import measure
 from foreframe.reading.series.roles import Roles
 from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables import vocabulary
@@ -31,6 +33,7 @@ class Columns:
     targets: tuple[str, ...]
     covariates: tuple[Covariate, ...]
     others: tuple[str, ...]  # the columns that have no role
+    measured: dict[str, Quantity | None]  # for each of `readings`
 
 
 def read_columns(
@@ -43,7 +46,10 @@ def read_columns(
     numbers = _numbers(reader, roles, others, rows)
     labels = not_readings(table, {n: numbers[n] for n in others if n in numbers}, rows)
     numbers = {name: values for name, values in numbers.items() if name not in labels}
-    readings, code_notes = mask_codes(numbers, options.missing, table.conventions.codes)
+    measured = measure(table, numbers)
+    readings, code_notes = mask_codes(
+        numbers, options.missing, table.conventions.codes, rows.bounds, measured
+    )
     targets = roles.target or tuple(
         name for name in others if name in readings and _has_readings(readings[name])
     )
@@ -62,7 +68,7 @@ def read_columns(
         for name in getattr(roles, role)
     )
     table.conventions.categorical |= {one.name: one.categories is not None for one in covariates}
-    return Columns(readings, targets, covariates, others)
+    return Columns(readings, targets, covariates, others, measured)
 
 
 def _numbers(

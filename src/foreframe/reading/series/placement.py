@@ -12,8 +12,9 @@ from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError
 from foreframe.reading.series.columns import Columns
 from foreframe.reading.series.outlying_dates import check_span, without_outlying_dates
+from foreframe.reading.series.paces import Paces
 from foreframe.reading.series.rows import SortedRows
-from foreframe.reading.tables.slots import Slots, binned, nearest
+from foreframe.reading.tables.slots import Slots, binned, nearest, stops_short
 from foreframe.reading.tables.stamps import DAY_MICROS, SECOND_MICROS
 from foreframe.reading.tables.start import given_clock
 from foreframe.reading.tables.steps import asserted, clock_of, gaps_within, near, usual_gap
@@ -29,7 +30,9 @@ class Placement:
     rows: np.ndarray | slice | None = None  # the rows in use; None if each is simply the next step
     steps: np.ndarray | None = None  # the step of each row in use, never falling
     aggregate: str = "mean"
-    whole_periods: bool = False  # whether a step that lacks some of its rows has no value
+    zeros: np.ndarray | None = None  # (series,) whether a step with no row is zero; None if never
+    logged: np.ndarray | None = None  # (series,) whether a sum that lacks some rows is a gap
+    unfinished: bool = False  # whether records of events stop short of their last period's end
 
     @cached_property
     def one_row_a_step(self) -> bool:
@@ -42,11 +45,26 @@ def place(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions
         return _given_times(numbered, options)
     if not rows.dated:
         return _given_times(_by_number(table, rows, columns, options), options)
+    resamples = options.freq and options.aggregate
+    zeros = options.absent == "zero" or options.aggregate == "sum"
+    if not (resamples or zeros) and (even := _as_it_lies(rows, columns, options.freq)):
+        return even
+    times = _micros(rows)
+    gaps, leading = _step_evidence(times, rows.series, columns)
+    paces = Paces(rows, times, usual_gap(gaps) if len(gaps) else None)
     if options.freq and options.aggregate:
-        return _resampled(
-            table, rows, columns, Clock(canonical(options.freq), rows.zone), options.aggregate
+        return _resampled(table, paces, columns, Clock(canonical(options.freq), rows.zone), options)
+    if mixed := paces.different_steps():
+        (quick, short), (slow, long) = mixed
+        if options.aggregate:
+            return _resampled(table, paces, columns, long, options)
+        raise InputError(
+            f'the series "{quick}" has a step of {short.freq} and "{slow}" one of {long.freq}; '
+            f"read them apart, or pass --freq {long.freq} with --aggregate mean, sum or last"
         )
-    return _as_it_lies(rows, columns, options.freq) or _repaired(table, rows, columns, options)
+    if not options.aggregate:
+        paces.refuse_several_values(table, columns)
+    return _repaired(table, paces, columns, options, gaps, leading)
 
 
 def _as_it_lies(rows: SortedRows, columns: Columns, freq: str | None) -> Placement | None:
@@ -65,10 +83,15 @@ def _as_it_lies(rows: SortedRows, columns: Columns, freq: str | None) -> Placeme
     return Placement(rows.ids, clock, starts, rows.bounds)
 
 
-def _repaired(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions) -> Placement:
-    times, series = _micros(rows), rows.series
-    gaps, leading = _step_evidence(times, series, columns)
-    gap = usual_gap(gaps) if len(gaps) else None
+def _repaired(
+    table: Table,
+    paces: Paces,
+    columns: Columns,
+    options: ReadOptions,
+    gaps: np.ndarray,
+    leading: np.ndarray,
+) -> Placement:
+    rows, times, gap = paces.rows, paces.times, paces.gap
     used = without_outlying_dates(table, rows, times, gap)
     found = None if gap is None else clock_of(gap, times[used], rows.zone)
     clock = asserted(found, options.freq, gaps, rows.zone)
@@ -76,8 +99,16 @@ def _repaired(table: Table, rows: SortedRows, columns: Columns, options: ReadOpt
         raise InputError(
             "--freq is B, but the times are D apart and include weekends; leave it out"
         )
-    slots = nearest(times[used], series[used], clock, leading[used])
-    return _placed(table, rows, columns, used, slots, options.aggregate or "mean", leading)
+    slots = nearest(times[used], rows.series[used], clock, leading[used])
+    placement = _placed(table, rows, columns, used, slots, options.aggregate or "mean", leading)
+    events = paces.are_events(clock) if options.aggregate == "sum" else None
+    return replace(placement, zeros=_zeros(rows, options, events))
+
+
+def _zeros(rows: SortedRows, options: ReadOptions, events: np.ndarray | None) -> np.ndarray | None:
+    """Which series are zero where they have no row: records of events, unless the user says."""
+    zeros = np.full(len(rows.ids), options.absent == "zero") if options.absent else events
+    return zeros if zeros is not None and zeros.any() else None
 
 
 def _by_number(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions) -> Placement:
@@ -101,42 +132,36 @@ def _by_number(table: Table, rows: SortedRows, columns: Columns, options: ReadOp
         )
     slots = nearest(times, rows.series, Clock(canonical(f"{gap}us")), leading)
     slots = replace(slots, clock=Clock(), starts=slots.starts.view(np.int64) // gap)
-    return _placed(table, rows, columns, slice(None), slots, options.aggregate or "mean", leading)
+    how = options.aggregate or "mean"
+    placement = _placed(table, rows, columns, slice(None), slots, how, leading)
+    return replace(placement, zeros=_zeros(rows, options, None))
 
 
 def _resampled(
-    table: Table, rows: SortedRows, columns: Columns, clock: Clock, how: str
+    table: Table, paces: Paces, columns: Columns, clock: Clock, options: ReadOptions
 ) -> Placement:
-    times, series = _micros(rows), rows.series
-    gaps, _ = _step_evidence(times, series, columns)
-    gap = usual_gap(gaps) if len(gaps) else None
-    used = np.arange(len(times))[without_outlying_dates(table, rows, times, gap)]
-    # Events come when they will, but a logger's sum is only right with each of its rows once.
-    logged = how == "sum" and gap is not None and bool(near(gaps, gap).mean() > 0.7)
-    if logged:
-        used = _without_copies(table, rows, columns, used)
-    slots = binned(times[used], series[used], clock)
+    rows, times, how = paces.rows, paces.times, options.aggregate or "mean"
+    used = np.arange(len(times))[without_outlying_dates(table, rows, times, paces.gap)]
+    if how == "sum" and len(copies := paces.copies(columns)):
+        table.notes.append(f"left out {counted(len(copies), 'repeated row')}")
+        used = np.setdiff1d(used, copies, assume_unique=True)
+    slots = binned(times[used], rows.series[used], clock)
     placement = _placed(table, rows, columns, used, slots, how, None)
     table.notes.append(
         f"resampled {counted(len(used), 'row')} to {counted(placement.offsets[-1], 'step')} "
         f"of {clock.freq} by their {how}"
     )
-    repeats = len(gaps) * 2 < len(times) - len(rows.ids)  # several sales on each date, say
-    return replace(placement, whole_periods=logged and not repeats)
-
-
-def _without_copies(
-    table: Table, rows: SortedRows, columns: Columns, used: np.ndarray
-) -> np.ndarray:
-    """Leave out repeated times if they all repeat the readings too, as overlapping exports do."""
-    copies = rows.repeats()
-    values = [columns.readings[name] for name in columns.targets]
-    same = all(np.array_equal(v[copies], v[copies - 1], equal_nan=True) for v in values)
-    tally = all(np.fmax.reduce(v) == np.fmin.reduce(v) for v in values)  # a 1 for each event
-    if not len(copies) or not same or tally:
-        return used
-    table.notes.append(f"left out {counted(len(copies), 'repeated row')}")
-    return np.setdiff1d(used, copies, assume_unique=True)
+    if how != "sum":
+        return replace(placement, zeros=_zeros(rows, options, None))
+    events = paces.are_events(clock)
+    zeros = _zeros(rows, options, events)
+    read = np.any([~np.isnan(columns.readings[name][used]) for name in columns.targets], axis=0)
+    return replace(
+        placement,
+        zeros=zeros,
+        logged=None if options.absent == "zero" or events.all() else ~events,
+        unfinished=zeros is not None and stops_short(np.unique(times[used][read]), clock),
+    )
 
 
 def _micros(rows: SortedRows) -> np.ndarray:

@@ -1,146 +1,120 @@
 """Numbers that are not readings: infinities, and the codes that loggers write for a gap."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
+import pandas as pd
 
+from foreframe.core.quantities import Quantity
 from foreframe.core.wording import counted
 from foreframe.errors import quoted
 
-_NINES = re.compile(r"-?9{3,}(\.9+)?|-?99\.9+|-?99|-[678]{4}|-?[67]999")
-_REGISTER_ENDS = {-32768, -32767, 32767, 65535, -3276.8, 3276.7, 6553.5, -327.68, 327.67, 655.35}
-_REGISTER_ENDS |= {-(2**31), 2**31 - 1, 2**32 - 1, -127}
-_FAR = 10  # times the range of the readings, for a code that is no customary one
-_RARE = 0.05  # share of the rows; a high value that comes more often is a machine at full load
-_ABOVE = 2.5  # times the top reading; a common 99.9 or 9999 any nearer is a saturated sensor
-_FILL_VALUE = 1e20  # NetCDF's and instruments' overload values lie above this
-_LARGEST = 1e150
+_NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 10) for part in range(5)]
+_EITHER_SIGN = np.array([*_NINES, 6999, 7999, 32767, 3276.7, 327.67, 2**31 - 1, 1e20])
+_TYPE_ENDS = [255, 65535, 6553.5, 655.35, 2**32 - 1, -127, -128, -32768, -3276.8, -327.68, -(2**31)]
+_WRITTEN = np.array([*_EITHER_SIGN, *-_EITHER_SIGN, *_TYPE_ENDS, -200, -6666, -7777, -8888])
+_SINGLE = _WRITTEN.astype(np.float32)  # -999.9 may have been stored so; 1e8 is no 99999999
+_CODES = np.union1d(_WRITTEN, _SINGLE[(_SINGLE % 1 != 0) | (np.abs(_SINGLE) > 1e19)])
+_FILL_VALUE = 1e30  # NetCDF's and instruments' overload values lie above this
+_LARGEST = 1e150  # that can be squared and added up
+_FAR = 8  # times the largest reading so far: a sale may be 3 times the record, a pressure never 10
 
 
 def mask_codes(
     columns: dict[str, np.ndarray],
     missing: Collection[str],
     earlier: dict[str, list[float]] | None = None,
+    bounds: np.ndarray | None = None,
+    quantities: Mapping[str, Quantity | None] | None = None,
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """The columns with NaN for each code, and notes. Codes that the user names replace guesses.
 
-    `earlier` has the codes guessed in an earlier table's columns, and gains those guessed here.
+    `earlier` has the codes found in an earlier table's columns, and gains those found here.
     """
-    named = [code for code in map(_number, missing) if code is not None]
+    stated = pd.to_numeric([word.replace(",", ".") for word in missing], errors="coerce")
+    named = [*stated[np.isfinite(stated)], *stated[np.abs(stated) < 1e9].astype(np.float32)]
     guess = not named and "none" not in map(str.lower, missing)
-    columns = {name: _overflowed(values) for name, values in columns.items()}
-    found = {name: _codes(values, guess) for name, values in columns.items()}
-    if guess and earlier is not None:
-        found = {name: sorted({*codes, *earlier.get(name, ())}) for name, codes in found.items()}
-        earlier |= {name: [*filter(math.isfinite, codes)] for name, codes in found.items() if codes}
-    shared = {code for codes in found.values() for code in codes if code < 0 and _is_round(code)}
-    counts: Counter[float] = Counter()
-    places: dict[float, list[str]] = {}
-    masked = dict(columns)
+    earlier, masked = {} if earlier is None else earlier, dict(columns)
+    found: dict[float, dict[str, int]] = {}  # how often each code is in each column
     for name, values in columns.items():
-        for code in {*named, *found[name], *(c for c in shared if _is_apart(values, c))}:
-            hits = values == code
-            if abs(code) < 1e9:  # -999.9 may have been stored in single precision
-                hits |= values == float(np.float32(code))
-            if count := int(np.count_nonzero(hits)):
-                masked[name] = np.where(hits, np.nan, masked[name])
-                counts[code] += count
-                places.setdefault(code, []).append(name)
-    notes = [
-        f"took {counted(count, 'reading')} of {code:.10g} as missing, in {quoted(places[code], 4)}"
-        + ("; pass --missing none to keep them" if guess and np.isfinite(code) else "")
-        for code, count in sorted(counts.items())
+        size, quantity = _size(values), (quantities or {}).get(name)
+        if size < 99 and not named and quantity != "direction":
+            continue
+        if size > _LARGEST:
+            values = np.where(np.abs(values) > np.float64(_LARGEST), np.inf, values)
+        gaps = np.isinf(values) | np.isin(values, named)
+        if guess:
+            gaps[code_positions(values, bounds, quantity, earlier.get(name, ()))] = True
+        if gaps.any():
+            masked[name] = np.where(gaps, np.nan, values)
+            codes = pd.Series(values[gaps]).value_counts()[:6]
+            for code, count in codes.items():
+                found.setdefault(code, {})[name] = count
+            if guess and (finite := codes.index[np.isfinite(codes.index)].tolist()):
+                earlier[name] = sorted({*earlier.get(name, ()), *finite})
+    return masked, [
+        f"took {counted(sum(counts.values()), 'reading')} of {code:.10g} as missing, in "
+        f"{quoted(counts, 4)}" + "; pass --missing none to keep them" * (guess and code != np.inf)
+        for code, counts in sorted(found.items())
     ]
-    return masked, notes
 
 
-def _overflowed(values: np.ndarray) -> np.ndarray:
-    """Values too large to be squared or added up count as infinite."""
-    if (
-        not len(values)
-        or not max(-float(np.fmin.reduce(values)), float(np.fmax.reduce(values))) > _LARGEST
-    ):
-        return values
-    return np.where(np.abs(values) > np.float64(_LARGEST), np.copysign(np.inf, values), values)
+def code_positions(
+    values: np.ndarray,
+    bounds: np.ndarray | None = None,
+    quantity: Quantity | None = None,
+    known: Collection[float] = (),
+) -> np.ndarray:
+    """Where (rows,) values hold a customary code that their series could not have read.
+
+    Series lie end to end, each in time order; `bounds` has the row at which each begins, and the
+    end. A code is judged by the readings before it in its own series. `known` codes have stood for
+    a gap in an earlier table. In a direction, any value outside 0 to 360 is a code.
+    """
+    if quantity == "direction":
+        return np.flatnonzero((values < 0) | (values > 360))
+    size = _size(values)
+    possible = _CODES[(np.fmin.reduce(values, initial=0) <= _CODES) & (size >= _CODES)]
+    customary = np.isin(values, possible)
+    rows = np.flatnonzero(customary | (size >= _FILL_VALUE and np.abs(values) >= _FILL_VALUE))
+    if not len(rows):
+        return rows
+    bounds = np.array([0, len(values)]) if bounds is None else bounds
+    codes, series = values[rows].astype(float), np.searchsorted(bounds, rows, side="right")
+    low, high = _ranges_before(values, rows, bounds)  # NaN where there is no reading to go by
+    largest = np.fmax(high, -low)
+    unreached = ~(2 * np.where(codes < 0, -low, largest) > np.abs(codes))
+    # What is all but never negative does not drop to exactly -200; a price that often is, may.
+    below = ~(low < codes / 20) | (unreached & (low - codes > high - low))
+    below |= (codes <= -999) & (codes < 1.25 * low)
+    above = (codes > _FAR * largest) | (unreached & (codes >= _FILL_VALUE))
+    above &= (largest != 0) | (codes > 255) | (codes != np.rint(codes))  # a first sale may be of 99
+    impossible = np.where(codes < 0, below, above)
+    if quantity:
+        impossible |= unreached & ((codes < 0) | (codes > 100))
+    # A code stays one while the readings grow, until they come within half of it.
+    shown = pd.Series(impossible | np.isin(codes, list(known))).groupby([series, codes]).cummax()
+    return np.asarray(rows[impossible | (shown.to_numpy() & unreached)])
 
 
-def _number(text: str) -> float | None:
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    return number if np.isfinite(number) else None
+def _ranges_before(
+    values: np.ndarray, rows: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest reading before each of these rows in its series, the rows aside.
+
+    Positive values that open a series are held against the one reading that follows them.
+    """
+    readings = np.where(np.isinf(values), np.nan, values)
+    readings[rows] = np.nan
+    follow = np.flatnonzero(np.isnan(readings[:-1]) & ~np.isnan(readings[1:])) + 1
+    cuts = np.unique(np.concatenate([bounds[:-1], rows, follow]))
+    series, places = np.searchsorted(bounds, cuts, side="right"), np.searchsorted(cuts, rows)
+    ends = np.c_[-np.fmin.reduceat(readings, cuts), np.fmax.reduceat(readings, cuts)]
+    so_far = pd.DataFrame(ends).groupby(series).cummax().groupby(series).ffill().to_numpy()[places]
+    after = pd.Series(readings[cuts]).groupby(series).bfill().to_numpy()[places]
+    opening = np.isnan(so_far[:, 0]) & (values[rows] > 0)
+    return np.where(opening, after, -so_far[:, 0]), np.where(opening, after, so_far[:, 1])
 
 
-def _codes(values: np.ndarray, guess: bool) -> list[float]:
-    """Peel codes off both ends of the range, as long as what is left lies well clear of them."""
-    peeled: list[float] = []
-    rest = values
-    while len(peeled) < 6 and len(rest):
-        ends = {float(np.fmin.reduce(rest)), float(np.fmax.reduce(rest))}
-        suspects = [end for end in ends if math.isinf(end) or (guess and _is_suspect(end, rest))]
-        if not suspects:
-            break
-        peeled += suspects
-        rest = rest[~np.isin(rest, suspects) & ~np.isnan(rest)]
-    # An innocent end, such as a humidity of 99.9, or a lone spike, stays among the readings.
-    return [code for code in peeled if math.isinf(code) or _is_code(code, values, rest)]
-
-
-def _is_suspect(end: float, values: np.ndarray) -> bool:
-    if _is_round(end):
-        return True
-    some = values[:: 1 + len(values) // 200]
-    some = some[(some != end) & (np.abs(some) < _FILL_VALUE)]
-    if end == 0 or len(some) < 10:  # zero is what a machine reads when it is off
-        return False
-    low, high = float(some.min()), float(some.max())
-    return max(low - end, end - high) > _FAR * (high - low) > 0
-
-
-def _is_customary(value: float) -> bool:
-    shown = f"{value:.7g}"
-    return bool(_NINES.fullmatch(shown)) or value in _REGISTER_ENDS or abs(value) >= _FILL_VALUE
-
-
-def _is_round(value: float) -> bool:
-    return math.isfinite(value) and (_is_customary(value) or (value <= -100 and value % 100 == 0))
-
-
-def _is_code(code: float, values: np.ndarray, rest: np.ndarray) -> bool:
-    unmistakable = _is_customary(code) and (code <= -999 or code > 3000)
-    if not len(rest):
-        return (unmistakable and code < 0) or abs(code) > _FILL_VALUE**5
-    low, high = float(rest.min()), float(rest.max())
-    if abs(code) >= _FILL_VALUE:
-        return max(abs(low), abs(high)) < abs(code) / 1e6
-    gap, spread = max(low - code, code - high), high - low
-    count = int(np.count_nonzero(values == code))
-    levels = len(np.unique(rest[:: 1 + len(rest) // 10_000]))
-    rare = code < 0 or count <= _RARE * len(values)
-    if not _is_round(code):
-        # The readings vary and this value never does; a saturated sensor would come near it.
-        return rare and count >= 3 and levels >= 10 and gap > max(_FAR * spread, abs(code) / 2)
-    if not unmistakable and (count < 2 or levels < 4):
-        return False
-    if _is_limit(code, values) or (not rare and code < _ABOVE * high):
-        return False
-    far = gap > abs(code) / 4 and (gap > spread or (unmistakable and count > 1))
-    # No quantity that is otherwise never negative drops to exactly -200.
-    return far or code < 0 <= low
-
-
-def _is_limit(code: float, values: np.ndarray) -> bool:
-    """A battery runs at -100 as it does at 100, its highest value."""
-    mirrored = np.count_nonzero(values == -code) > 2 and not (values > -code).any()
-    return bool(code < 0 and mirrored and not _is_customary(code))
-
-
-def _is_apart(values: np.ndarray, code: float) -> bool:
-    """Whether a code that other columns use has no readings near it in this one."""
-    near = np.abs(values - code) < abs(code) / 4
-    alone = near.any() and np.allclose(values[near], code, rtol=1e-7)
-    return bool(alone and not _is_limit(code, values))
+def _size(values: np.ndarray) -> float:
+    return max(-float(np.fmin.reduce(values, initial=0)), float(np.fmax.reduce(values, initial=0)))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from statistics import median
 from typing import TypeVar
@@ -31,6 +31,7 @@ class Layout:
     start: int  # the position of the first data row
     notes: list[str]
     dated: bool = False  # whether a column holds dates or times of day
+    captions: dict[str, str] = field(default_factory=dict)  # names with the units below them
 
 
 def find_layout(rows: Sequence[Row]) -> Layout:
@@ -62,7 +63,11 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         names = _aligned(_qualified(rows, header), body, kinds, start)
         if Kind.TIME not in kinds and _all_missing(rows[header + 1 : start]):
             start = header + 1  # with no times, even a row of blanks is a step
-    return Layout(distinct_names(names), start, notes, Kind.TIME in kinds)
+    names = distinct_names(names)
+    below = zip_longest(*rows[start if header is None else header + 1 : start][:3], fillvalue="")
+    units = {name: " ".join(cells).strip() for name, cells in zip(names, below, strict=False)}
+    captions = {name: f"{name} ({unit})" for name, unit in units.items() if unit.strip("-")}
+    return Layout(names, start, notes, Kind.TIME in kinds, captions)
 
 
 def late_sample(items: Sequence[T]) -> list[T]:

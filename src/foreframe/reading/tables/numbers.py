@@ -125,6 +125,8 @@ class NumberReader:
             elif len(kinds) > 1:
                 self.mixed.add(name)
                 return None
+            elif kinds:
+                self.table.captions[name] = f"{self.table.caption(name)} ({kinds[0]})"
         if np.isnan(values).all():
             return None
         self._note(name, rows, np.isnan(values) & _mask(pc.not_equal(cells, "")), blank)

@@ -52,22 +52,37 @@ def nearest(
 
 def binned(times: np.ndarray, series: np.ndarray, clock: Clock) -> Slots:
     """Each time goes to the period that holds it, labelled as pandas' `resample` labels it."""
+    ruler, firsts = _Ruler(times, clock), _firsts(series)
+    origin, since = _since_origin(ruler, times, series)
+    slots = since // ruler.step
+    starts = ruler.times(origin + slots[firsts] * ruler.step)
+    return Slots(clock, starts, slots - slots[firsts][series], np.zeros(len(times), bool))
+
+
+def stops_short(times: np.ndarray, clock: Clock) -> bool:
+    """Whether sorted times end clearly earlier in their last period than in any period before."""
+    if len(times) < 3:
+        return False
     ruler = _Ruler(times, clock)
+    slots, into = np.divmod(_since_origin(ruler, times, np.zeros(len(times), int))[1], ruler.step)
+    before = into[:-1][np.diff(slots) > 0]
+    return bool(len(before) > 1 and into[-1] < before.min() - 0.1 * ruler.step)
+
+
+def _since_origin(
+    ruler: "_Ruler", times: np.ndarray, series: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The label of a period for each series, and how far each time lies after that one's start."""
     firsts = _firsts(series)
     if ruler.unit.startswith("W"):
-        weekday = to_offset(clock.freq).weekday
+        weekday = to_offset(ruler.clock.freq).weekday
         origin = np.full(len(firsts), (weekday - 3) % 7 * DAY_MICROS)  # the epoch was a Thursday
     else:
         ahead = ruler.ahead_of_utc(times[firsts])
         origin = (ruler.marks[firsts] + ahead) // ruler.length * ruler.length - ahead
-    if ruler.unit.startswith("W") or ruler.unit.partition("-")[0].endswith("E"):
-        slots = -(
-            (origin[series] - ruler.marks // DAY_MICROS * DAY_MICROS) // ruler.step
-        )  # labelled by its end
-    else:
-        slots = (ruler.marks - origin[series]) // ruler.step
-    starts = ruler.times(origin + slots[firsts] * ruler.step)
-    return Slots(clock, starts, slots - slots[firsts][series], np.zeros(len(times), bool))
+    since = ruler.marks - origin[series]
+    by_last_day = ruler.unit.startswith("W") or ruler.unit.partition("-")[0].endswith("E")
+    return origin, since + (ruler.step - DAY_MICROS) * by_last_day
 
 
 def _firsts(series: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def stacked(files: list[tuple[str, Table]]) -> Table:
     firsts = np.cumsum([0, *sizes]).tolist()
     parts = tuple((firsts[at], t.parts[0][1], paths[at]) for at, t in enumerate(tables) if len(t))
     notes = list(dict.fromkeys(note for table in tables for note in table.notes))
-    return Table(columns, notes, parts, tables[0].delimiter)
+    return Table(columns, notes, parts, tables[0].delimiter, captions=tables[0].captions)
 
 
 def _joined(pieces: dict[int, pa.ChunkedArray], sizes: list[int]) -> pa.ChunkedArray:

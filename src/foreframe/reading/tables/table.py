@@ -29,6 +29,7 @@ class Table:
     id: tuple[str, ...] = ()  # the columns that name series, as far as is known
     spread: int = 1  # how many rows each row of the source became
     conventions: Conventions = field(default_factory=Conventions)
+    captions: dict[str, str] = field(default_factory=dict)  # see `caption`
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -66,7 +67,12 @@ class Table:
             raise unknown("column", wanted, self.columns)
         return found[0]
 
+    def caption(self, name: str) -> str:
+        """A column's name in the source, with any unit that stood below it or in its cells."""
+        return self.captions.get(name, name)
+
     def rename(self, names: dict[str, str]) -> None:
+        self.captions |= {new: self.caption(old) for old, new in names.items()}
         self.columns = {names.get(name, name): cells for name, cells in self.columns.items()}
         self.id = tuple(names.get(name, name) for name in self.id)
         vars(self).pop("_spellings", None)

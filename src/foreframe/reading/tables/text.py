@@ -54,7 +54,7 @@ def read_text(data: Content, as_text: Collection[str] | None = None) -> Table:
     if not layout.dated and width > 1 and _BLANK_LINE.search(body):
         # With no times to go by, an empty line would pass for a step with no readings.
         body = pa.py_buffer(_BLANK_LINE.sub(b"", body))
-    table = Table({}, layout.notes, ((0, len(above) + 1, ""),), delimiter)
+    table = Table({}, layout.notes, ((0, len(above) + 1, ""),), delimiter, captions=layout.captions)
     is_long = as_text is not None and len(data) > _LONG_BYTES
     types = plain_types(layout.names, rows[start:], as_text or (), delimiter) if is_long else {}
     table.columns = read_cells(body, layout.names, types, quote, table)

@@ -31,7 +31,8 @@ def read_workbook(data: bytes) -> Table:
         layout.notes.append(f'read the sheet "{sheet.name}", the largest of {len(sheets)}')
     body = rows[layout.start :]
     columns = {name: _column([row[at] for row in body]) for at, name in enumerate(layout.names)}
-    return Table(columns, layout.notes, ((0, (sheet.start or (0,))[0] + layout.start + 1, ""),))
+    first_row = (sheet.start or (0,))[0] + layout.start + 1
+    return Table(columns, layout.notes, ((0, first_row, ""),), captions=layout.captions)
 
 
 def _check_extent(data: bytes) -> None:
