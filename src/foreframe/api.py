@@ -66,9 +66,8 @@ def fit(
         name = "swinunet3d" if isinstance(known, Grid) else "stepwise"
     ahead = leads_of(known, horizon, leads)
     job = Job(name, ahead, settings_of(settings), budget, holidays, related, network)
-    with joined() as group:
-        job = with_group(job, group)
-        fitted = trained(known, job) if folder is None else trained_into(folder, known, job, resume)
+    job = with_group(job, joined())
+    fitted = trained(known, job) if folder is None else trained_into(folder, known, job, resume)
     return replace(fitted, notes=known.notes + fitted.notes + fitted.forecaster.history.notes)
 
 

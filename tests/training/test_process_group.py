@@ -9,6 +9,7 @@ import torch
 
 import foreframe as ff
 from foreframe.models.catalog import BASELINES
+from foreframe.training.process_group import ProcessGroup
 from tests.samples import EVERY_MODEL, numbers, sample, table
 from tests.training.worker import Regression
 
@@ -71,3 +72,22 @@ def test_under_torchrun_one_worker_writes_and_reports(tmp_path):
         1,
     )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "m"]
+
+
+@pytest.mark.parametrize(
+    ("backends", "device"),
+    [("cuda:nccl", "cuda"), ("cuda:nccl,cpu:gloo", "cpu"), ("cpu:gloo,cuda:gloo", "cpu")],
+)
+def test_numbers_are_shared_on_a_device_that_the_group_serves(monkeypatch, backends, device):
+    sent = []
+
+    def tensor(values, dtype, device):
+        return SimpleNamespace(device=device, tolist=lambda: list(values))
+
+    monkeypatch.setattr(torch, "tensor", tensor)
+    monkeypatch.setattr(torch.distributed, "get_backend", lambda: "undefined")  # as when bare
+    monkeypatch.setattr(torch.distributed, "get_backend_config", lambda: backends)
+    monkeypatch.setattr(torch.distributed, "all_reduce", lambda one, _: sent.append(one.device))
+    ProcessGroup(0, 2).total(1.0)
+    ProcessGroup(0, 2).highest(1.0)
+    assert sent == [device, device]

@@ -1,4 +1,4 @@
-"""One of the two workers that test_group.py starts. It writes what it found as JSON."""
+"""One of the two workers that test_process_group.py starts. It writes what it found as JSON."""
 
 import json
 import os
@@ -72,6 +72,8 @@ def die_midway(group):
 
 
 if __name__ == "__main__":
-    with joined() as both:
-        work(both, Path(sys.argv[1]))
-        die_midway(both)
+    for _ in range(2):  # before anything else has made the group
+        ff.fit(sample("series"), HORIZON, "lstm", **quick("lstm"))
+    assert torch.distributed.is_initialized()
+    work(joined(), Path(sys.argv[1]))
+    die_midway(joined())

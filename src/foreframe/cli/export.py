@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import foreframe as ff
-from foreframe.cli.flags import listed
+from foreframe.cli.flags import check_outputs, listed
 from foreframe.cli.show import tell
 
 
@@ -21,5 +21,6 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX, checked against PyTorch."""
+    check_outputs([], {}, [model], out)
     ff.export(model, out, size=listed(size))
     tell(f"wrote {out}")

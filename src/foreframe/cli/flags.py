@@ -2,13 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from foreframe.data.options import READ_OPTIONS
+from foreframe.data.options import READ_OPTIONS, ReadOptions
 from foreframe.errors import InputError
 
 Data = Annotated[
@@ -95,13 +95,19 @@ def settings_of(pairs: list[str] | None, flag: str = "--set") -> dict[str, objec
     return settings
 
 
-def check_outputs(data: list[str], *outputs: Path | None) -> None:
-    """Refuse to write over an input or twice to one file."""
-    taken = [Path(name) for name in data]
+def check_outputs(
+    data: list[str], options: Mapping[str, Any], models: Iterable[str | None], *outputs: Path | None
+) -> None:
+    """Before the work starts, refuse an output among the inputs, or two outputs to one file."""
+    from foreframe.core.overlap import SourcePattern, check_apart
+    from foreframe.reading.patterns import patterns_of
+
+    taken = [*patterns_of(source_of(data), ReadOptions.of(options))]
+    for folder in filter(None, models):
+        taken += [SourcePattern.of(Path(folder, name)) for name in ("model.json", "weights-*")]
+    written: set[Path] = set()
     for path in filter(None, outputs):
-        for other in taken:
-            if path.resolve() == other.resolve():
-                raise InputError(
-                    f'"{path}" is already an input or output here; choose another name'
-                )
-        taken.append(path)
+        check_apart(path, taken)
+        if (target := path.resolve()) in written:
+            raise InputError(f'"{path}" is already an output here; choose another name')
+        written.add(target)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import foreframe as ff
-from foreframe.cli.flags import check_outputs, listed, source_of
+from foreframe.cli.flags import listed, source_of
 from foreframe.cli.show import show_notes, tell
 
 
@@ -39,7 +39,6 @@ def rasterize(
     ] = None,
 ) -> None:
     """Turn records with a time, a latitude and a longitude into maps over time."""
-    check_outputs(points, out)
     grid = ff.rasterize(
         source_of(points),
         cell,

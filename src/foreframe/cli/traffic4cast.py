@@ -37,6 +37,7 @@ def submit(
     ] = None,
 ) -> None:
     """Forecast every test, and write the competition's zip."""
+    flags.check_outputs([], {}, [model], out)
     ff.traffic4cast.submit(model, data, out, competition=competition)
     tell(f'saved "{out}"')
 

@@ -52,7 +52,8 @@ def forecast(
 
     source, levels = source_of(data), {"above": above, "below": below}
     levels = {side: level for side, level in levels.items() if level is not None}
-    kind = _check_outputs(data, out, plot)
+    check_outputs(data, options, [model], out, plot)
+    kind = _check_formats(data, out, plot)
     if levels and kind is ff.GridForecast:
         raise InputError("--above and --below are for series; ask a grid for --quantiles")
     result = ff.forecast(
@@ -104,6 +105,7 @@ def fit(
     check_destination(out)
     if pictures is not None:
         check_writable(pictures / "loss.png")
+        check_outputs(data, options, (), pictures / "loss.png")
     known = ff.read(source_of(data), **options)
     leads_team = os.environ.get("RANK", "0") == "0"  # under torchrun, one worker speaks
     show_notes(known.notes if leads_team else ())
@@ -164,9 +166,9 @@ def backtest(
     **options: Any,
 ) -> None:
     """Score models on the newest data, beside baselines."""
-    _check_outputs(data, None, plot)
+    check_outputs(data, options, model or (), report, plot)
+    _check_formats(data, None, plot)
     if report is not None:
-        check_outputs(data, report)
         check_writable(report, ff.Backtest.REPORT_SUFFIXES)
     result = ff.backtest(
         source_of(data),
@@ -205,12 +207,11 @@ def _limits(
     return {"time_limit": time_limit, "steps": steps, "seed": seed, "device": device}
 
 
-def _check_outputs(data: list[str], out: Path | None, plot: Path | None) -> type:
+def _check_formats(data: list[str], out: Path | None, plot: Path | None) -> type:
     """Refuse outputs that cannot be written before the work starts; return the forecast's type."""
     from foreframe.reading.grids.sources import is_grid
 
     kind = ff.GridForecast if is_grid(source_of(data)) else ff.SeriesForecast
-    check_outputs(data, out, plot)
     for path, suffixes in ((out, kind.SUFFIXES), (plot, kind.PLOT_SUFFIXES)):
         if path is not None:
             check_writable(path, suffixes)

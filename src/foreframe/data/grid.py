@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
+from foreframe.core.overlap import SourcePattern
 from foreframe.data.clock import Clock
 from foreframe.data.options import ReadOptions
 from foreframe.data.summary import Summary
@@ -63,6 +64,7 @@ class Grid:
     notes: tuple[str, ...] = ()
     options: ReadOptions = field(default_factory=ReadOptions)
     summary: Summary = field(default_factory=Summary)
+    sources: tuple[SourcePattern, ...] = ()  # its files, among which no result may be written
 
     def __post_init__(self) -> None:
         shape = self.frames.shape

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from foreframe.core.overlap import SourcePattern
 from foreframe.core.quantities import Quantity, quantity_of
 from foreframe.data.clock import Clock
 from foreframe.data.conventions import Conventions
@@ -71,6 +72,7 @@ class Series:
     notes: tuple[str, ...] = ()  # each repair made while reading, with its count
     options: ReadOptions = field(default_factory=ReadOptions)  # to read later files the same way
     summary: Summary = field(default_factory=Summary)
+    sources: tuple[SourcePattern, ...] = ()  # its files, among which no result may be written
     conventions: Conventions = field(default_factory=Conventions)
     # By column, what the reader found from its name, its unit and its values.
     measured: dict[str, Quantity | None] = field(default_factory=dict)

@@ -13,6 +13,7 @@ import pandas as pd
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing, write_netcdf
 from foreframe.core.quantiles import column_names
 from foreframe.core.settings import is_number
+from foreframe.core.overlap import check_apart
 from foreframe.data.channels import places_of
 from foreframe.data.grid import Grid
 from foreframe.errors import InputError
@@ -142,6 +143,7 @@ class GridForecast:
 
     def save(self, path: PathLike) -> None:
         """Write NetCDF, HDF5, NumPy or a table, by the suffix. `.npy` holds the mean alone."""
+        check_apart(path, self.data.sources)
         suffix = check_writable(path, self.SUFFIXES).suffix.lower()
         if suffix in TABLE_SUFFIXES:
             write_table(self.to_pandas(), path)
@@ -158,6 +160,7 @@ class GridForecast:
         """
         from foreframe.data import grid_plots as plots
 
+        check_apart(path, self.data.sources)
         scene = self.scene(target)
         if path is not None and check_writable(path, self.PLOT_SUFFIXES).suffix.lower() == ".gif":
             plots.write_animation(scene, path)

@@ -10,6 +10,8 @@ from hashlib import sha256
 from numbers import Integral
 from pathlib import Path
 
+from foreframe.core.files import check_writable
+from foreframe.core.overlap import check_apart
 from foreframe.core.settings import is_number
 from foreframe.data.grid import Grid
 from foreframe.data.series import Series
@@ -79,11 +81,16 @@ def trained(data: Series | Grid, job: Job) -> Model:
 
 
 def trained_into(folder: Path, data: Series | Grid, job: Job, resume: bool) -> Model:
-    """Fit and save, with checkpoints beside the folder. A signal saves the best weights so far."""
-    checkpoint = folder.with_name(f".{folder.name}.checkpoint")
+    """Fit and save, with checkpoints beside the folder.
+
+    A signal ends the fit early. Its best weights are then saved only if the folder holds no model.
+    """
+    check_apart(folder, data.sources)
+    checkpoint = check_writable(folder.with_name(f".{folder.name}.checkpoint"))
     group = job.budget.group
-    with deferred_signals() as signalled, ExitStack() as held:
+    with ExitStack() as held:
         group.from_leader(lambda: held.enter_context(sole_writer(folder)))
+        signalled = held.enter_context(deferred_signals())
         budget = replace(
             job.budget,
             checkpoint=checkpoint,
@@ -92,11 +99,14 @@ def trained_into(folder: Path, data: Series | Grid, job: Job, resume: bool) -> M
             interrupted=lambda: bool(group.highest(signalled())[0]),
         )
         model = trained(data, replace(job, budget=budget))
-        group.from_leader(lambda: model.save(folder))
-        if budget.interrupted():
+        if not budget.interrupted():
+            group.from_leader(lambda: model.save(folder))
+            group.from_leader(lambda: checkpoint.unlink(missing_ok=True))
+        elif group.from_leader(lambda: folder.exists() and any(folder.iterdir())):
+            budget.on_note(f'the earlier model in "{folder}" stays; add --resume to go on')
+        else:
+            group.from_leader(lambda: model.save(folder))
             budget.on_note(f'saved "{folder}"; add --resume to go on')
-        elif group.is_leader:
-            checkpoint.unlink(missing_ok=True)
     return model
 
 

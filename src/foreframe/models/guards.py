@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from foreframe.core.files import finally_run
 from foreframe.errors import InputError
 
 
@@ -24,11 +25,13 @@ def sole_writer(folder: Path) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise InputError(f'cannot write beside "{folder}": {error.strerror}') from error
-    try:
-        yield
-    finally:
+
+    def unlock() -> None:
         lock.release()
         path.unlink(missing_ok=True)
+
+    with finally_run(unlock):
+        yield
 
 
 @contextmanager

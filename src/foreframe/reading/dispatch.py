@@ -1,5 +1,6 @@
 """`read`: any source, as `Series` or `Grid`."""
 
+from dataclasses import replace
 from typing import Unpack
 
 from foreframe.data.conventions import Conventions
@@ -9,6 +10,7 @@ from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
 from foreframe.reading.grids.sources import is_grid
 from foreframe.reading.grids.traffic4cast.cities import is_city_source, read_cities
+from foreframe.reading.patterns import patterns_of
 
 
 def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
@@ -34,6 +36,13 @@ def read_with(
                 f"this data is already read; pass {quoted(clashing)} to read() instead"
             )
         return source
+    data = _read(source, options, max_bytes, conventions)
+    return replace(data, sources=data.sources + patterns_of(source, options))
+
+
+def _read(
+    source: object, options: ReadOptions, max_bytes: int | None, conventions: Conventions | None
+) -> Series | Grid:
     if is_city_source(source):
         return read_cities(source, options)
     if is_grid(source):

@@ -11,7 +11,7 @@ from statistics import fmean
 from foreframe.errors import InputError
 from foreframe.training.budget import Budget, History, Progress, Record
 from foreframe.training.checkpoints import read_checkpoint, write_checkpoint
-from foreframe.training.devices import best_device
+from foreframe.training.devices import best_device, has_bfloat16
 from foreframe.training.learner import Learner
 from foreframe.training.recipe import Recipe, Task
 
@@ -44,9 +44,11 @@ def train(task: Task, recipe: Recipe, budget: Budget) -> History:
 
 class _Run:
     def __init__(self, task: Task, recipe: Recipe, budget: Budget) -> None:
-        self.recipe, self.budget = recipe, budget
-        self.learner = Learner(task, recipe, best_device(budget.device), budget.group)
+        self.recipe, self.budget, device = recipe, budget, best_device(budget.device)
+        self.learner = Learner(task, recipe, device, budget.group)
         self.tally = self._resumed() if budget.resume else _Tally()
+        if recipe.precision == "bfloat16" and not has_bfloat16(device) and not self.tally.step:
+            self._note("bfloat16 is emulated on this hardware; precision=float32 is much quicker")
         self.allowance = budget.seconds_left()
         self.began = time.monotonic() - self.tally.seconds
         self.step_seconds = self.validation_seconds = 0.0
@@ -64,7 +66,7 @@ class _Run:
             interrupted = self.budget.interrupted()
             self._checkpoint(now=interrupted)
         if interrupted:
-            self._note(f"interrupted at step {tally.step}; kept the best weights so far")
+            self._note(f"interrupted at step {tally.step}")
         if tally.losses:
             self._validate()
         if tally.failures and not tally.best_step and not self.recipe.keep_initial:
@@ -147,7 +149,7 @@ class _Run:
         budget, tally, share = self.budget, self.tally, self._share()
         due = share - self.saved_share >= _CHECKPOINT_SHARE
         due |= tally.seconds - self.saved_at >= _CHECKPOINT_SECONDS
-        if (path := budget.checkpoint) is not None and (due or now) and share < 1:
+        if (path := budget.checkpoint) is not None and (now or (due and share < 1)):
             self.saved_at, self.saved_share = tally.seconds, share
             facts, tensors = asdict(tally), self.learner.tensors()
             budget.group.from_leader(

@@ -1,9 +1,9 @@
 """The processes that train one model together, as started by `torchrun`."""
 
+import atexit
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -57,34 +57,34 @@ class ProcessGroup:
         import torch
         from torch import distributed
 
-        place = "cuda" if distributed.get_backend() == "nccl" else "cpu"
+        # Such as "cpu:gloo,cuda:nccl"; beside a GPU, a bare `init_process_group()` has NCCL alone.
+        devices = [pair.partition(":")[0] for pair in distributed.get_backend_config().split(",")]
+        place = "cpu" if "cpu" in devices else devices[0]
         shared = torch.tensor(values, dtype=torch.float64, device=place)
         distributed.all_reduce(shared, getattr(distributed.ReduceOp, operation))
         return shared.tolist()
 
 
-@contextmanager
-def joined() -> Iterator[ProcessGroup]:
+def joined() -> ProcessGroup:
     """The group that `torchrun` or the caller set up; otherwise a group of one."""
     started = "TORCHELASTIC_RUN_ID" in os.environ
     if not started and "torch.distributed" not in sys.modules:
-        yield ProcessGroup()
-        return
+        return ProcessGroup()
+    from torch import distributed
+
+    if started and not distributed.is_initialized():
+        _make_group()
+    if distributed.is_available() and distributed.is_initialized():
+        return ProcessGroup(distributed.get_rank(), distributed.get_world_size())
+    return ProcessGroup()
+
+
+def _make_group() -> None:
+    """It lasts as long as the process: a second one would find the first's stale addresses."""
     import torch
     from torch import distributed
 
-    ours = started and not distributed.is_initialized()
-    if ours:
-        if gpus := torch.cuda.device_count():
-            torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
-        distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=_PATIENCE)
-    try:
-        together = distributed.is_available() and distributed.is_initialized()
-        yield (
-            ProcessGroup(distributed.get_rank(), distributed.get_world_size())
-            if together
-            else ProcessGroup()
-        )
-    finally:
-        if ours:
-            distributed.destroy_process_group()
+    if gpus := torch.cuda.device_count():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=_PATIENCE)
+    atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())

@@ -8,6 +8,7 @@ import pandas as pd
 
 from foreframe.core import metrics
 from foreframe.core.files import PathLike, replacing
+from foreframe.core.overlap import check_apart
 from foreframe.data.grid import Grid
 from foreframe.data.series import Series
 from foreframe.errors import unknown
@@ -82,6 +83,7 @@ class Backtest:
         """Write one HTML page, which needs no network, on whether the forecasts can be trusted."""
         from foreframe.evaluation.report.page import report_html
 
+        check_apart(path, self.data.sources)
         with replacing(path, self.REPORT_SUFFIXES) as scratch:
             page = report_html(Standings(self.outcomes), self.leads, self.notes, self.command)
             scratch.write_text(page, encoding="utf-8", errors="replace")

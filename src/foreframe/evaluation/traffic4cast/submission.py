@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from foreframe.core.files import PathLike, path_of, replacing
+from foreframe.core.overlap import check_apart
 from foreframe.data.clock import Clock
 from foreframe.data.grid import Grid, Run
 from foreframe.errors import InputError, quoted, unknown
@@ -30,6 +31,7 @@ from foreframe.reading.grids.traffic4cast.layout import (
     TEST_FILE,
     names_of,
 )
+from foreframe.reading.patterns import city_patterns
 
 log = logging.getLogger("foreframe")
 
@@ -41,6 +43,7 @@ def write_submission(
     forecast: Callable[[Grid], np.ndarray], folder: Path, out: PathLike, competition: str | None
 ) -> None:
     """`forecast` gives the mean at the competition's leads, (leads, y, x, channel)."""
+    check_apart(out, city_patterns(folder))
     tests = _test_files(folder, competition)
     inputs = {path: _Tests(path) for path in tests}  # every file is checked before the long part
     with replacing(out, (".zip",)) as scratch, zipfile.ZipFile(scratch, "w") as archive:

@@ -18,7 +18,7 @@ def is_grid(source: object) -> bool:
     if isinstance(source, list | tuple):
         return bool(source) and (is_grid(source[0]) or getattr(source[0], "ndim", 0) == 2)
     if isinstance(source, str | os.PathLike):
-        return _is_grid_file(Path(source)) or any(map(_is_grid_file, _expanded(Path(source))))
+        return is_grid_file(Path(source)) or any(map(is_grid_file, _expanded(Path(source))))
     if type(source).__module__.partition(".")[0] == "xarray":
         return True
     if hasattr(source, "read"):
@@ -35,7 +35,7 @@ def suffix_of(file: object) -> str:
 
 def grid_files(source: str | os.PathLike[str]) -> list[Path]:
     """The files that a path, folder or glob names, with `frame_2` before `frame_10`."""
-    files = [path for path in _expanded(Path(source)) if _is_grid_file(path)]
+    files = [path for path in _expanded(Path(source)) if is_grid_file(path)]
     if not files:
         raise InputError(f'found no map file at "{source}"; check the path')
     return sorted(files, key=_natural_order)
@@ -46,13 +46,14 @@ def is_zarr(path: Path) -> bool:
     return any(os.path.exists(path / name) for name in ("zarr.json", ".zgroup", ".zarray"))  # noqa: PTH110 (never raises)
 
 
-def _is_grid_file(path: Path) -> bool:
+def is_grid_file(path: Path) -> bool:
+    """Whether a folder or a glob of maps would take a file of this name."""
     return path.suffix.lower() in GRID_SUFFIXES or is_zarr(path)
 
 
 def _expanded(path: Path) -> list[Path]:
     path = path_of(path)
-    if os.path.isdir(path) and not _is_grid_file(path):  # noqa: PTH112 (never raises)
+    if os.path.isdir(path) and not is_grid_file(path):  # noqa: PTH112 (never raises)
         return [inner for inner in path.iterdir() if not inner.name.startswith(".")]
     if os.path.exists(path):  # noqa: PTH110
         return [path]

@@ -9,12 +9,14 @@ import numpy as np
 import xarray as xr
 
 from foreframe.core.files import PathLike, check_writable, write_netcdf
+from foreframe.core.overlap import check_apart
 from foreframe.core.settings import is_number
 from foreframe.data.clock import Clock, canonical
 from foreframe.data.grid import Grid
 from foreframe.data.options import Names, ReadOptions
 from foreframe.errors import InputError, unknown
 from foreframe.reading.grids.assembly import read_grid
+from foreframe.reading.patterns import table_patterns
 from foreframe.reading.points.extent import Cells, without_strays
 from foreframe.reading.points.records import Records, read_records
 from foreframe.reading.tables.slots import binned
@@ -58,6 +60,7 @@ def rasterize(
         raise InputError("--aggregate needs --value; without both, the points are counted")
     if out is not None:
         check_writable(out, (".nc",))
+        check_apart(out, table_patterns(points))
     step, cells = canonical(freq), None if extent is None else Cells.of(extent, cell)
     options = ReadOptions.of({"time": time, "timezone": timezone, "time_format": time_format})
     names = {"lat": lat, "lon": lon, "value": value, "category": category}

@@ -3,6 +3,7 @@
 import glob
 import mmap
 import os
+import re
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -39,6 +40,11 @@ def read_table(source: Any, options: ReadOptions, max_bytes: int | None = None) 
             for name, data in _contents(one)
             for named in _parse(name, data, max_bytes or unpacked_limit(len(data)), as_text)
         ]
+        odd = [name for name, _ in tables if re.search("[\udc80-\udcff]", name)]
+        if odd and FILE_COLUMN in options.id:
+            raise InputError(
+                f"the file name {os.fsencode(odd[0])!r} is not UTF-8, so it is no id; rename it"
+            )
         alone = len(tables) == 1 and FILE_COLUMN not in options.id
         table = tables[0][1] if alone else stacked(tables)
     else:

@@ -1,5 +1,6 @@
 """Several files as one table."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ FILE_COLUMN = "file"
 
 def stacked(files: list[tuple[str, Table]]) -> Table:
     """The files' rows in turn, with a column that tells which file each came from."""
-    paths, tables = [path for path, _ in files], [table for _, table in files]
+    # A name that is not UTF-8 holds characters that no text can; they are spelled out.
+    paths = [os.fsencode(path).decode(errors="backslashreplace") for path, _ in files]
+    tables = [table for _, table in files]
     pieces: dict[str, dict[int, pa.ChunkedArray]] = {}  # by column, then by file
     names: dict[str, str] = {}
     for at, table in enumerate(tables):
