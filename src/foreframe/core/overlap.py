@@ -28,8 +28,8 @@ class SourcePattern:
     def covers(self, path: Path) -> bool:
         """Whether a file written to `path`, through any links, would be among them."""
         forms = {path.absolute(), path.resolve()}
-        places = {place for form in forms for place in (form, *form.parents)}
-        return _matches(self.pattern, places, self.takes or (lambda _: True))
+        folders = {folder for form in forms for folder in form.parents if not folder.is_file()}
+        return _matches(self.pattern, forms | folders, self.takes or (lambda _: True))
 
 
 def check_apart(path: PathLike | None, sources: Iterable[SourcePattern]) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing, write_netcdf
+from foreframe.core.overlap import check_apart
 from foreframe.core.quantiles import column_names
 from foreframe.core.settings import is_number
-from foreframe.core.overlap import check_apart
 from foreframe.data.channels import places_of
 from foreframe.data.grid import Grid
 from foreframe.errors import InputError
