@@ -85,10 +85,14 @@ def test_a_gap_is_not_a_zero(kind, name):
     hidden = np.random.default_rng(0).random(len(data) if kind == "series" else data.shape) < 0.15
     gappy, zeroed = (changed(data, lambda y, v=v: y.where(~hidden, v)) for v in (np.nan, 0.0))
     model = ff.fit(gappy, HORIZON, name, **quick(name))
-    with_gaps = numbers(model.forecast(gappy))
-    assert np.isfinite(with_gaps).all()
     assert np.isfinite(model.history.loss.dropna().to_numpy(float)).all()
-    assert np.abs(with_gaps - numbers(model.forecast(zeroed))).max() > 0.01
+    # Readings are 40 and more, so whatever stood in for a gap would pull as a zero does.
+    with_gaps, with_zeros, whole = (numbers(model.forecast(d)) for d in (gappy, zeroed, data))
+    assert np.nanmean(np.abs(with_zeros - whole)) > 5 * np.abs(with_gaps - whole).mean()
+    fitted_on_all = numbers(fitted(kind, name).forecast(data))
+    assert np.abs(with_gaps - fitted_on_all).mean() < 0.2 * float(
+        np.std(data.y if kind == "series" else data)
+    )
 
 
 @every_model
@@ -105,7 +109,7 @@ def test_quantiles_are_finite_and_never_cross(kind, name):
 def test_a_constant_stays_constant(kind, name):
     data = changed(sample(kind), lambda y: 0 * y + 7.25)
     forecast = ff.fit(data, HORIZON, name, **quick(name)).forecast(data)
-    assert_close(numbers(forecast)[..., 0], 7.25, scale=1)
+    assert_close(numbers(forecast), 7.25, scale=1)
 
 
 @every_model
@@ -115,7 +119,7 @@ def test_counts_are_not_forecast_below_zero_unless_the_bounds_are_lifted(kind, n
     model = ff.fit(data, HORIZON, name, **quick(name))
     assert numbers(model.forecast(data, quantiles=[0.001, 0.5])).min() >= 0
     within = numbers(model.forecast(data, bounds=(0.25, 0.5)))
-    assert 0.25 <= within.min() <= within.max() <= 0.5
+    assert 0.25 <= within.min() < within.max() <= 0.5
     if name in BASELINES:
         assert numbers(model.forecast(data, bounds=(None, None))).min() < 0
 

@@ -1,29 +1,51 @@
-"""Every model by name. A model listed here gets the verbs and the shared tests."""
+"""Every model by name. A line here gives it the verbs, `nn.build`, export and the shared tests."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foreframe.errors import InputError, quoted, unknown
 
 if TYPE_CHECKING:
     from foreframe.models.forecaster import Forecaster
 
+
+class Entry(NamedTuple):
+    """The classes of a model, which are imported only when they are used."""
+
+    folder: str  # under `models/`
+    forecaster: str
+    network: tuple[str, ...] = ()  # public classes of `network.py`, which also has `build`
+    graph: str | None = None  # in `export.py`, if the model can be written as ONNX
+    module: str = "forecaster"  # that holds the forecaster
+
+    def load(self, module: str, name: str) -> Any:
+        """A name from one of the folder's modules."""
+        return getattr(import_module(f"foreframe.models.{self.folder}.{module}"), name)
+
+
 BASELINES = ("last", "mean", "seasonal")
 DEFAULTS = {"series": "decoder", "grid": "swin"}
 MODELS = {
     "series": {
-        "decoder": "models.decoder.forecaster:DecoderForecaster",
-        "stepwise": "models.stepwise.forecaster:Stepwise",
-        "lstm": "models.stepwise.forecaster:Stepwise",
-        **dict.fromkeys(BASELINES, "models.baselines.series:SeriesBaseline"),
+        "decoder": Entry(
+            "decoder", "DecoderForecaster", ("Decoder", "DecoderConfig"), "DecoderGraph"
+        ),
+        "stepwise": Entry("stepwise", "Stepwise", ("TransformerDecoder", "StepwiseConfig")),
+        "lstm": Entry("stepwise", "Stepwise", ("LSTM", "StepwiseConfig")),
+        **dict.fromkeys(BASELINES, Entry("baselines", "SeriesBaseline", module="series")),
     },
     "grid": {
-        "swin": "models.swin.forecaster:DefaultSwin",
-        "swinunet3d": "models.swinunet3d.forecaster:PublishedSwin",
-        "swinunet3d-2021": "models.swinunet3d.forecaster:PublishedSwin",
-        **dict.fromkeys(BASELINES, "models.baselines.grids:GridBaseline"),
+        "swin": Entry("swin", "DefaultSwin", ("Swin", "SwinConfig"), "SwinGraph"),
+        **dict.fromkeys(
+            ("swinunet3d", "swinunet3d-2021"),
+            Entry(
+                "swinunet3d", "PublishedSwin", ("SwinUNet3D", "SwinUNet3DConfig"), "PublishedGraph"
+            ),
+        ),
+        **dict.fromkeys(BASELINES, Entry("baselines", "GridBaseline", module="grids")),
     },
 }
+NETWORKS = {name: one for models in MODELS.values() for name, one in models.items() if one.network}
 NAMES = tuple(dict.fromkeys(name for models in MODELS.values() for name in models))
 
 
@@ -33,6 +55,6 @@ def forecaster_class(kind: str, name: str) -> "type[Forecaster[Any, Any]]":
         if name in NAMES:
             raise InputError(f'"{name}" does not forecast {kind} data; use {quoted(MODELS[kind])}')
         raise unknown("model", name, MODELS[kind])
-    module, _, attribute = MODELS[kind][name].partition(":")
-    found: type[Forecaster[Any, Any]] = getattr(import_module(f"foreframe.{module}"), attribute)
+    entry = MODELS[kind][name]
+    found: type[Forecaster[Any, Any]] = entry.load(entry.module, entry.forecaster)
     return found

@@ -10,7 +10,7 @@ from foreframe.core.periods import SHORTEST_CONTEXT
 from foreframe.core.quantiles import KNOTS, MEDIAN
 from foreframe.data.series import Series
 from foreframe.models.decoder.cycles import Timeline, cycle_inputs
-from foreframe.models.decoder.forecaster import DecoderForecaster
+from foreframe.models.decoder.forecaster import DecoderForecaster, bundled
 from foreframe.models.decoder.rows import Windows
 from foreframe.models.onnx.graph import Arrays, Graph, floored
 from foreframe.models.series.limits import RECENT
@@ -48,7 +48,8 @@ class DecoderGraph(Graph):
         **{name: {1: "leads"} for name in ("leads", "extras", "effects")},
     }
 
-    def __init__(self, forecaster: DecoderForecaster, leads: tuple[int, ...]) -> None:
+    def __init__(self, forecaster: DecoderForecaster | None, leads: tuple[int, ...]) -> None:
+        forecaster = forecaster or DecoderForecaster(bundled())
         super().__init__(forecaster.network)
         self.inputs, self.leads = forecaster.inputs, leads
 

@@ -1,6 +1,6 @@
 """The verb `export`, and the inputs of what it writes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -10,7 +10,7 @@ from foreframe.core.version import __version__
 from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.errors import InputError, quoted, require_extra
-from foreframe.models.catalog import DEFAULTS
+from foreframe.models.catalog import DEFAULTS, NETWORKS
 from foreframe.models.leads import Horizon, leads_of, usual_leads
 from foreframe.models.model import Model, ModelChoice, resolve
 from foreframe.models.series.covariates import require_future
@@ -19,7 +19,7 @@ from foreframe.reading.dispatch import read_with
 if TYPE_CHECKING:
     from foreframe.models.onnx.graph import Graph
 
-EXPORTABLE = ("decoder", "swin", "swinunet3d", "swinunet3d-2021")
+EXPORTABLE = {name: entry for name, entry in NETWORKS.items() if entry.graph}
 SUFFIXES = (".onnx",)
 
 
@@ -87,16 +87,11 @@ def _size(model: Model | None, given: Sequence[int] | None) -> tuple[int, ...]:
 
 
 def _graph(model: Model | None, size: Any, leads: tuple[int, ...] = ()) -> "Graph":
-    forecaster: Any = model and model.forecaster
-    if model is None or model.name == "decoder":
-        from foreframe.models.decoder.export import DecoderGraph
-        from foreframe.models.decoder.forecaster import DecoderForecaster, bundled
-
-        return DecoderGraph(forecaster or DecoderForecaster(bundled()), leads)
-    from foreframe.models.swin.export import SwinGraph
-    from foreframe.models.swinunet3d.export import PublishedGraph
-
-    graph = (SwinGraph if model.name == "swin" else PublishedGraph)(forecaster, size)
-    targets = forecaster.outputs or model.schema.targets
+    entry = EXPORTABLE[model.name if model else DEFAULTS["series"]]
+    build: Callable[..., Graph] = entry.load("export", str(entry.graph))
+    if model is None or model.schema.kind != Grid.kind:
+        return build(model and model.forecaster, leads)
+    graph: Any = build(model.forecaster, size)
+    targets = model.forecaster.outputs or model.schema.targets
     graph.unbounded = tuple(name in model.schema.temperatures for name in targets)
     return graph
