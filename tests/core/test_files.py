@@ -52,6 +52,12 @@ def test_a_full_disk_names_the_cause_and_leaves_all_as_it_was(tmp_path, forecast
     assert old.read_bytes() == content
 
 
+def test_a_fit_on_a_full_disk_leaves_nothing(tmp_path):
+    with files_of_at_most(100), pytest.raises(ff.InputError, match="too large"):
+        ff.fit(maps(), 2, "mean", out=tmp_path / "new" / "model")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_full_disk_does_not_crash_the_writer_of_submissions(tmp_path):
     items = np.random.default_rng(0).integers(256, size=(4, 100, 100), dtype=np.uint8)
     with files_of_at_most(9000), pytest.raises(OSError, match="too large"):

@@ -1,8 +1,11 @@
+import numpy as np
 import pytest
 import torch
 
+import foreframe as ff
 from foreframe.training import muon
 from foreframe.training.devices import has_bfloat16
+from tests.samples import quick, sample
 
 SHAPES = [(16, 16), (16, 64), (64, 16), (16, 64), (20, 24), (1, 8)]
 
@@ -49,3 +52,13 @@ def test_a_limit_on_the_instruction_set_turns_bfloat16_off(hardware, limit, expe
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": hardware})
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", limit)
     assert has_bfloat16(torch.device("cpu")) is expected
+
+
+@pytest.mark.parametrize("name", ["swin", "swinunet3d"])
+def test_bfloat16_trains_where_it_is_emulated_and_says_so(name, monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    arguments = quick(name) | {"device": "cpu"}
+    arguments["settings"] = {**(arguments["settings"] or {}), "precision": "bfloat16"}
+    model = ff.fit(sample("grid"), 2, name, **arguments)
+    assert sum("bfloat16 is emulated" in note for note in model.notes) == 1
+    assert np.isfinite(model.forecast(sample("grid")).mean).all()

@@ -72,7 +72,7 @@ def replacing(path: PathLike, suffixes: Collection[str] = ()) -> Iterator[Path]:
         scratch.replace(target)
 
 
-def write_netcdf(dataset: "xr.Dataset", path: PathLike, **options: Any) -> None:
+def write_netcdf(dataset: "xr.Dataset | xr.DataArray", path: PathLike, **options: Any) -> None:
     """The file is made in memory, because HDF5 crashes the process when a write to disk fails."""
     content: Any = BytesIO()
     dataset.to_netcdf(content, engine="h5netcdf", **options)
@@ -105,19 +105,26 @@ def write_errors(path: PathLike) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A private, hidden folder in `parent`. It goes at the end, with any empty parents it made."""
-    made = list(takewhile(lambda folder: not folder.exists(), [parent, *parent.parents]))
+    """A private, hidden folder in `parent`, which goes at the end with all that is in it."""
     room = parent / f".{uuid4().hex[:12]}.partial"
+    with kept_if_used(parent), finally_run(lambda: shutil.rmtree(room, ignore_errors=True)):
+        room.mkdir(0o700)
+        yield room
+
+
+@contextmanager
+def kept_if_used(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents; those that were made go again if they end up empty."""
+    made = list(takewhile(lambda one: not one.exists(), [folder, *folder.parents]))
 
     def remove() -> None:
-        shutil.rmtree(room, ignore_errors=True)
         with suppress(OSError):
-            for folder in made:
-                folder.rmdir()
+            for one in made:
+                one.rmdir()
 
     with finally_run(remove):
-        room.mkdir(0o700, parents=True)
-        yield room
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
 
 
 @contextmanager

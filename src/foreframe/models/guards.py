@@ -3,10 +3,10 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from foreframe.core.files import finally_run
+from foreframe.core.files import finally_run, kept_if_used, write_errors
 from foreframe.errors import InputError
 
 
@@ -17,20 +17,21 @@ def sole_writer(folder: Path) -> Iterator[None]:
 
     path = folder.with_name(f".{folder.name}.lock")
     lock = FileLock(path, blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f'another fit is writing "{folder}"; wait, or choose another --out'
-        ) from None
-    except OSError as error:
-        raise InputError(f'cannot write beside "{folder}": {error.strerror}') from error
 
     def unlock() -> None:
         lock.release()
         path.unlink(missing_ok=True)
 
-    with finally_run(unlock):
+    with ExitStack() as held:
+        with write_errors(folder):
+            held.enter_context(kept_if_used(folder.parent))
+            try:
+                lock.acquire()
+            except Timeout:
+                raise InputError(
+                    f'another fit is writing "{folder}"; wait, or choose another --out'
+                ) from None
+        held.enter_context(finally_run(unlock))
         yield
 
 
