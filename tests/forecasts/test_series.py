@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 
 import foreframe as ff
+from foreframe.core.quantiles import normal_scores
 from tests.samples import table
 
 
-def hourly(values, **columns):
-    times = pd.date_range("2024-01-01", periods=len(values), freq="h")
-    return pd.DataFrame({"time": times, "reading": values, **columns})
+def hourly(values):
+    return pd.Series(values.ravel(), pd.date_range("2024-01-01", periods=values.size, freq="h"))
 
 
 def meter(steps=200):
@@ -35,36 +35,31 @@ def test_output_keeps_the_zone_across_a_clock_change():
     assert [f"{time:%H%z}" for time in made.time] == ["01+0100", "03+0200", "04+0200"]
 
 
-def test_a_target_that_fell_silent_is_left_out_with_a_note():
-    values = np.sin(np.arange(1200))
-    forecast = ff.forecast(
-        hourly(values, old=np.where(np.arange(1200) < 100, values, np.nan)), 2, "last"
-    )
-    assert set(forecast.to_pandas().target) == {"reading"}
-    assert any("not forecast" in note and "old" in note for note in forecast.notes)
+def test_draws_at_a_level_are_its_quantiles():
+    forecast, levels = ff.forecast(table(), 5, "last", bounds=(50, 70)), (0.0001, 0.3, 0.55, 0.995)
+    drawn = forecast.draw(normal_scores(levels)[None, None, None])
+    np.testing.assert_allclose(drawn, forecast.at(levels))
 
 
-@pytest.mark.parametrize("name", ["last", "mean", "seasonal"])
-def test_a_meter_is_never_forecast_to_fall(name):
-    made = ff.forecast(hourly(meter()), 30, name).to_pandas().iloc[:, 3:].to_numpy()
-    assert made.min() >= meter()[-1]
-    assert (np.diff(made, axis=0) >= 0).all()
+def test_draws_of_a_counter_rise_between_its_restarts():
+    forecast = ff.forecast(hourly(meter(240).reshape(10, 24) - meter(240)[::24, None]), 48, "last")
+    drawn = forecast.draw(np.random.default_rng(0).normal(size=(1, 48, 1, 50))).reshape(2, 24, 50)
+    assert drawn.min() >= 0
+    assert np.diff(drawn, axis=1).min() >= 0
+    assert np.median(drawn[1, 0]) < np.median(drawn[0, -1]) / 4
 
 
-@pytest.mark.parametrize("fault", ["reset", "dropout"])
-def test_a_meter_that_was_reset_or_dropped_out_runs_on_from_where_it_is(fault):
-    values = meter()
-    if fault == "reset":
-        values[190:] -= values[189]
-    else:
-        values[190] = 0
-    made = ff.forecast(hourly(values), 24, "seasonal").to_pandas()
-    assert values[-1] <= made["q0.1"].min() <= made["q0.9"].max() < values[-1] + 100
+def test_a_band_far_from_the_forecast_keeps_a_chance():
+    forecast = ff.forecast(table((100,)), 1, "last")
+    for above, below in ((-1e6, -1e5), (1e5, 1e6)):
+        assert 0 < forecast.probability(above, below).probability.item() < 1e-6
 
 
-def test_a_counter_that_restarts_each_day_is_a_cycle():
-    made = ff.forecast(hourly(np.arange(240) % 24 * 1.5), 24, "seasonal").to_pandas()
-    assert made.forecast.tolist() == (np.arange(24) * 1.5).tolist()
+def test_a_table_is_the_same_whatever_its_batches(monkeypatch):
+    forecast = ff.forecast(table(), 5, "seasonal")
+    whole = forecast.to_pandas(above=60)
+    monkeypatch.setattr("foreframe.forecasts.series._BATCH_VALUES", 1)
+    pd.testing.assert_frame_equal(forecast.to_pandas(above=60), whole)
 
 
 def test_a_saved_table_reads_back_the_same(tmp_path):

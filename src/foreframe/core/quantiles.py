@@ -13,6 +13,10 @@ KNOTS = (0.01, 0.05, *DECILES, 0.95, 0.99)
 MEDIAN = KNOTS.index(0.5)
 MOST_LEVELS = 999
 
+# Real series stray far more often than a normal tail allows. So past the 0.1% and 99.9% points,
+# the distance from them grows exponentially with the normal score, at this rate.
+_TAIL_START, _TAIL_RATE = NormalDist().inv_cdf(0.999), 2.0
+
 
 def levels_of(quantiles: Iterable[float] | float | None) -> tuple[float, ...]:
     """The levels that a caller asked for, checked and in order."""
@@ -45,19 +49,51 @@ def interpolate(values: np.ndarray, knots: Sequence[float], levels: Sequence[flo
     """(..., knots) quantiles as (..., levels): straight lines on a normal probability plot."""
     if all(level in knots for level in levels):
         return values[..., [knots.index(level) for level in levels]]
-    known, wanted = normal_scores(knots), normal_scores(levels)
-    left = np.clip(np.searchsorted(known, wanted, side="right") - 1, 0, len(knots) - 2)
-    share = ((wanted - known[left]) / (known[left + 1] - known[left])).astype(values.dtype)
+    left, share = _segments(knots, normal_scores(levels))
+    share = share.astype(values.dtype)
     between = values[..., left] + share * (values[..., left + 1] - values[..., left])
     return np.maximum.accumulate(between, axis=-1)
 
 
-def chance_above(values: np.ndarray, knots: Sequence[float], threshold: float) -> np.ndarray:
-    """(..., knots) quantiles as the chance of exceeding `threshold`; `interpolate` inverted."""
+def at_scores(values: np.ndarray, knots: Sequence[float], scores: np.ndarray) -> np.ndarray:
+    """As `interpolate`, but each row of (..., knots) has its own (..., count) normal scores."""
+    left, share = _segments(knots, scores)
+    low, gap = (np.take_along_axis(each, left, -1) for each in (values, np.diff(values)))
+    return np.asarray(low + share * gap)
+
+
+def _segments(knots: Sequence[float], scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each normal score: the knot to start from, and the share of the way to the next one."""
+    known, far = normal_scores(knots), np.abs(scores) > _TAIL_START
+    if far.any():
+        scores = scores.copy()
+        beyond = np.expm1(_TAIL_RATE * (np.abs(scores[far]) - _TAIL_START)) / _TAIL_RATE
+        scores[far] = np.copysign(_TAIL_START + beyond, scores[far])
+    left = np.searchsorted(known[1:-1], scores, side="right")
+    return left, (scores - known[left]) / np.diff(known)[left]
+
+
+def chance_above(
+    values: np.ndarray,
+    knots: Sequence[float],
+    threshold: float | np.ndarray,
+    least_spread: float | np.ndarray = 0.0,
+) -> np.ndarray:
+    """(..., knots) quantiles as the chance of exceeding `threshold`; `interpolate` inverted.
+
+    Outer quantiles that are equal would make all else impossible. To prevent that, the far tails
+    are at least as wide as those of a distribution whose standard deviation is `least_spread`.
+    """
     known = normal_scores(knots)
-    left = np.clip((values <= threshold).sum(axis=-1) - 1, 0, len(knots) - 2)
+    left = (values[..., 1:-1] <= np.expand_dims(threshold, -1)).sum(axis=-1)
     low, high = (np.take_along_axis(values, (left + i)[..., None], -1)[..., 0] for i in (0, 1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        share = np.nan_to_num((threshold - low) / (high - low), nan=np.inf, posinf=np.inf)
-    score = known[left] + share * (known[left + 1] - known[left])
+    slope = (high - low) / np.diff(known)[left]
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        score = known[left] + (threshold - low) / slope
+        score = np.where((slope == 0) & (threshold == low), np.inf, score)
+        edge = np.clip(score, -_TAIL_START, _TAIL_START)
+        distance = np.abs(threshold - low - (edge - known[left]) * slope)
+        beyond = np.log1p(_TAIL_RATE * distance / np.maximum(slope, least_spread)) / _TAIL_RATE
+    beyond = np.where(np.isnan(beyond), np.inf, beyond)
+    score = np.where(score == edge, score, edge + np.sign(edge) * beyond)
     return np.asarray(0.5 * np.vectorize(math.erfc, otypes=[float])(score / math.sqrt(2)))

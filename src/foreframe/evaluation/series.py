@@ -86,7 +86,7 @@ class SeriesWindows:
         """Forecast every case in one call, and add up the errors."""
         data, cases = self.data, self.cases
         forecast = forecast_series(forecaster, name, data, cases, self.leads, DECILES, limits)
-        deciles, truth = forecast.at(DECILES), data.truth(cases, len(self.leads))
+        deciles, truth = forecast.at(DECILES), forecast.truth()
         median = deciles[..., DECILES.index(0.5)]
         terms = metrics.terms(truth, median, deciles, seasonal_error(data, cases)[:, None])
         by_case = terms.sum(axis=1)

@@ -1,22 +1,34 @@
 """A forecast of series, and the ways to take it out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from foreframe.core.circle import TURN, near
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike
-from foreframe.core.quantiles import KNOTS, chance_above, column_names, interpolate
+from foreframe.core.quantiles import (
+    KNOTS,
+    MEDIAN,
+    at_scores,
+    chance_above,
+    column_names,
+    interpolate,
+)
 from foreframe.core.settings import is_number
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
+from foreframe.forecasts.limits import Limits
 from foreframe.forecasts.writing import TABLE_SUFFIXES, write_table
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from foreframe.core.figures import Picture
+
+_BATCH_VALUES = 1_000_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,9 +42,10 @@ class SeriesForecast:
     cases: Cases
     knots: np.ndarray  # (cases, leads, targets, KNOTS), before the limits
     levels: tuple[float, ...]
-    low: np.ndarray  # (cases, targets)
-    high: float
+    limits: Limits
     made: np.ndarray  # (cases, targets); false where there was nothing to forecast from
+    absent: np.ndarray  # (cases, leads, targets); true at hours that regularly have no reading
+    surprised: np.ndarray  # (cases, targets); true where the last reading widened the interval
     model: str
     notes: tuple[str, ...]
 
@@ -52,35 +65,82 @@ class SeriesForecast:
         """The number of steps forecast."""
         return int(self.knots.shape[1])
 
+    @property
+    def given(self) -> np.ndarray:
+        """(cases, leads, targets): true at the steps that have a forecast."""
+        return np.asarray(self.made[:, None] & ~self.absent)
+
     def at(self, levels: tuple[float, ...]) -> np.ndarray:
-        """(cases, leads, targets, levels) quantiles, within the limits."""
-        values = interpolate(self.knots, KNOTS, levels)
-        np.clip(values, self.low[:, None, :, None], self.high, out=values)
-        values.swapaxes(1, 2)[~self.made] = np.nan
+        """(cases, leads, targets, levels) quantiles within the limits; NaN where not `given`.
+
+        The median of a direction lies from 0 to 360, and its other quantiles in order around that.
+        """
+        values = np.empty((*self.absent.shape, len(levels)))
+        for place, part in self.batches(len(levels)):
+            values[place] = part._confined(interpolate(part.knots, KNOTS, levels))
         return values
+
+    def draw(self, scores: np.ndarray) -> np.ndarray:
+        """The values at (cases, leads, targets, draws) standard normal scores, which broadcast.
+
+        Scores from a standard normal give each step's distribution, however they hang together.
+        The values obey the limits, a meter's rise from one restart to the next, and directions lie
+        from 0 to 360. Steps that are not `given` are NaN. Nothing is rounded: see `limits.whole`.
+        """
+        values = at_scores(self.knots, KNOTS, scores)
+        self.limits.keep_rising(values)
+        self._confined(values).swapaxes(1, 2)[self.limits.circular] %= TURN
+        return values
+
+    def chance(self, side: str, level: float | np.ndarray) -> np.ndarray:
+        """(cases, leads, targets) chances of lying "above" or "below" a level.
+
+        The level is a number, or (cases, targets) numbers. Only a limit makes a chance 0 or 1.
+        """
+        if not isinstance(level, np.ndarray) and not (is_number(level) and np.isfinite(level)):
+            raise InputError(f"the level to be {side} is {level}; give a number")
+        levels, chances = np.broadcast_to(level, self.made.shape), np.empty(self.absent.shape)
+        for place, part in self.batches(len(KNOTS)):
+            chances[place] = part._chance(1 if side == "above" else -1, levels[place, None])
+        return np.where(self.given, chances, np.nan)
+
+    def truth(self) -> np.ndarray:
+        """(cases, leads, targets) readings at these steps, a direction written near its median."""
+        truth = self.data.truth(self.cases, self.horizon)
+        if not self.limits.circular.any():
+            return truth
+        return np.where(self.limits.circular[:, None], near(truth, self.knots[..., MEDIAN]), truth)
+
+    def batches(self, values_a_step: int) -> Iterator[tuple[slice, "SeriesForecast"]]:
+        """Parts that are small enough to work on with this many values at each step."""
+        size = _BATCH_VALUES // (self.horizon * len(self.data.targets) * max(values_a_step, 1))
+        return ((place, self.part(place)) for place, _ in self.cases.batches(size))
 
     def newest(self) -> "SeriesForecast":
         """Of a forecast from many origins, the part from each series' last one."""
         return self.part(np.flatnonzero(np.diff(self.cases.series, append=-1)))
 
-    def part(self, cases: np.ndarray) -> "SeriesForecast":
+    def part(self, cases: slice | np.ndarray) -> "SeriesForecast":
         """The forecast of the cases at these places."""
-        arrays = {name: getattr(self, name)[cases] for name in ("cases", "knots", "low", "made")}
-        return replace(self, **arrays)
+        by_case = ("cases", "knots", "limits", "made", "absent", "surprised")
+        return replace(self, **{name: getattr(self, name)[cases] for name in by_case})
 
     def to_pandas(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:
         """Columns `id, target, time, forecast, q0.1 ...`; `forecast` is the median.
 
         `above` and `below` each add a column with the chance of being past that level.
         """
-        values = np.moveaxis(self.at((0.5,)), -1, 0), np.moveaxis(self.at(self.levels), -1, 0)
+        sides = {"above": above, "below": below}
+        chances = {side: self.chance(side, at) for side, at in sides.items() if at is not None}
         names = ["forecast", *column_names(self.levels)]
-        columns = dict(zip(names, [*values[0], *values[1]], strict=True))
-        for side, level in (("above", above), ("below", below)):
-            if level is not None:
-                chance = self._chance(side, level)
-                columns[f"p_{side}_{level:.12g}"] = chance
-        return self._table(columns)
+        # Filled batch by batch, so that the quantiles are never in memory twice.
+        columns, done = np.empty((len(names), np.count_nonzero(self.given))), 0
+        for _, part in self.batches(len(names)):
+            rows = part._rows(np.concatenate([part.at((0.5,)), part.at(self.levels)], axis=-1))
+            columns[:, done : done + len(rows)] = rows.T
+            done += len(rows)
+        asked = {f"p_{side}_{sides[side]:.12g}": self._rows(one) for side, one in chances.items()}
+        return self._table(dict(zip(names, columns, strict=True)) | asked)
 
     def probability(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:
         """Columns `id, target, time, probability`: each step's chance of passing a level.
@@ -90,10 +150,15 @@ class SeriesForecast:
         if above is None and below is None:
             raise InputError("probability needs a level: pass above= or below=")
         sides = {"above": above, "below": below}
-        chances = [self._chance(side, level) for side, level in sides.items() if level is not None]
+        chances = [self.chance(side, level) for side, level in sides.items() if level is not None]
         if above is not None and below is not None and above >= below:
             raise InputError(f"nothing is both above {above} and below {below}; ask for each alone")
-        return self._table({"probability": np.clip(sum(chances) - (len(chances) - 1), 0, 1)})
+        if above is not None and below is not None:
+            # Of two ways to subtract, take the one between small chances, which rounding spares.
+            over = self.chance("above", np.nextafter(below, -np.inf))
+            under = self.chance("below", np.nextafter(above, np.inf))
+            chances = [np.where(chances[0] < chances[1], chances[0] - over, chances[1] - under)]
+        return self._table({"probability": self._rows(np.clip(chances[0], 0, 1))})
 
     def to_xarray(self) -> "xr.Dataset":
         """`forecast (id, lead, target)` and `quantiles`, with each step's time (UTC if zoned)."""
@@ -130,26 +195,48 @@ class SeriesForecast:
             path
         )
 
-    def _chance(self, side: str, level: float) -> np.ndarray:
-        if not is_number(level) or not np.isfinite(level):
-            raise InputError(f"the level to be {side} is {level}; give a number")
-        low, high = self.low[:, None], self.high
-        if side == "above":
-            chance, sure = chance_above(self.knots, KNOTS, level), level < low
-            never = np.asarray(level >= high)
-        else:  # the knots are symmetric about the median
-            chance = chance_above(-self.knots[..., ::-1], KNOTS, -level)
-            sure, never = np.asarray(level > high), level <= low
+    def _confined(self, values: np.ndarray) -> np.ndarray:
+        """(cases, leads, targets, any) values, changed in place to what they can be."""
+        self.limits.clip(values)
+        values[~self.given] = np.nan
+        return values
+
+    def _chance(self, sign: int, level: np.ndarray) -> np.ndarray:
+        """Of lying above (cases, 1, targets) levels, or with a sign of -1 below them."""
+        limits = self.limits
+        knots = sign * self.knots[..., ::sign]  # their levels are symmetric about the median
+
+        def past(value: np.ndarray | float) -> np.ndarray:
+            return chance_above(knots, KNOTS, sign * value, limits.least_spread[:, None])
+
+        chance = past(level)
+        if limits.circular.any():
+            # The arc from the level to north, as it lies in each turn that the quantiles reach.
+            start, north = np.clip(level, 0, TURN), TURN * (sign > 0)
+            arcs = sum(past(start + turn) - past(north + turn) for turn in (-TURN, 0, TURN))
+            whole = past(TURN - north - sign * TURN) - past(north + sign * TURN)
+            chance = np.where(limits.circular[:, None], np.clip(arcs / whole, 0, 1), chance)
+        nearer, farther = (limits.floors(), limits.high[:, None])[::sign]
+        sure, never = sign * level < sign * nearer, sign * level >= sign * farther
         return np.where(never, 0.0, np.where(sure, 1.0, chance))
 
+    def _rows(self, values: np.ndarray) -> np.ndarray:
+        """(cases, leads, targets, ...) as a row for each `given` step, by case, target and time."""
+        return np.asarray(values.swapaxes(1, 2)[self.given.swapaxes(1, 2)])
+
     def _table(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
-        """Rows by series, target and time, from (cases, leads, targets) columns."""
-        case, target = np.nonzero(self.made)
-        times = self.data.times(self.cases, 0, self.horizon)[case]
+        """The id, target and time of each of the `_rows`, and these columns."""
+        series, targets, times = (
+            self._rows(np.broadcast_to(each, self.absent.shape))
+            for each in (
+                self.cases.series[:, None, None],
+                np.arange(len(self.data.targets)),
+                self.data.times(self.cases, 0, self.horizon)[..., None],
+            )
+        )
         keys = {
-            "id": pd.array(self.data.ids, "str").take(self.cases.series[case].repeat(self.horizon)),
-            "target": pd.array(self.data.targets, "str").take(target.repeat(self.horizon)),
+            "id": pd.array(self.data.ids, "str").take(series),
+            "target": pd.array(self.data.targets, "str").take(targets),
             "time": self.data.clock.index(times),
         }
-        values = {name: column[case, :, target].ravel() for name, column in columns.items()}
-        return pd.DataFrame(keys | values, copy=False)
+        return pd.DataFrame(keys | columns, copy=False)

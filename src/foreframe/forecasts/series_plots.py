@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from foreframe.core.circle import TURN, near
 from foreframe.core.figures import FORECAST, INK, TRUTH, Picture, literal
 from foreframe.data.series import Cases, Series
 from foreframe.data.series_plots import line, time_axis
@@ -43,8 +44,15 @@ def draw_case(
     before = int(min(max(4 * horizon, 72), case.origins[0]))
     times = data.clock.local(data.times(case, -before, horizon)[0])
     past, ahead = times[:before], times[before:]
-    line(axes, past, data.history(case, before)[0, :, target], INK, "history")
+    history = data.history(case, before)[0, :, target]
     truth = data.truth(case, horizon)[0, :, target]
+    if data.quantities[target] == "direction":
+        # North need not lie at the edge: all is drawn around the first median.
+        centre = np.nan_to_num(quantiles[np.isfinite(quantiles[:, 1]).argmax(), 1])
+        quantiles = quantiles + (near(quantiles[:, 1], centre) - quantiles[:, 1])[:, None]
+        history, truth = near(history, centre), near(truth, centre)
+        axes.yaxis.set_major_formatter(lambda degrees, _: f"{degrees % TURN:g}°")
+    line(axes, past, history, INK, "history")
     if not np.isnan(truth).all():
         line(axes, ahead, truth, TRUTH, "truth")
     line(axes, ahead, quantiles[:, 1], FORECAST, "forecast", width=1.8)

@@ -13,7 +13,7 @@ from foreframe.models.decoder.cycles import Timeline, cycle_inputs
 from foreframe.models.decoder.forecaster import DecoderForecaster, bundled
 from foreframe.models.decoder.rows import Windows
 from foreframe.models.onnx.graph import Arrays, Graph, floored
-from foreframe.models.series.limits import RECENT
+from foreframe.models.series.histories import RECENT
 
 _HOUR = 3600.0
 _DESCRIBED = {

@@ -1,77 +1,50 @@
-"""What a series' own history says its future cannot do: go below zero, or fall."""
+"""The floors and ceilings that a series' name and whole history imply, and notes that name them."""
 
-from dataclasses import dataclass, replace
+import re
 
 import numpy as np
 
-from foreframe.core.bounds import natural_floor
+from foreframe.core.bounds import OFTEN
+from foreframe.core.circle import TURN
+from foreframe.core.quantities import Quantity, quantity_of
 from foreframe.data.series import Cases, Series
-from foreframe.models.baselines.methods import carry_forward
+from foreframe.models.series.histories import Record
 
-RECENT = 1000  # steps that say what kind of series this is; with no reading in them, none is made
-
-_BATCH_VALUES = 250_000
-_FEWEST_READINGS, _FEWEST_RISES = 24, 10
-_MOST_RESETS = 2  # a counter that resets more often, say each midnight, is a cycle
-_RESET_SIZE = 5  # in mean rises
+_SHRINKING = 0.4  # an elasticity: about 1 where noise multiplies, 0.5 for counts, 0 where it adds
+_SATURATED, _MOST_OVERSHOOT = 100.0, 110.0  # percent; some sensors read a little over 100
+_SHORTEST_NAME = 5  # characters of an id that can name a quantity: "T1" is no temperature
 
 
-@dataclass(frozen=True)
-class Traits:
-    """Facts about each (case, target), from before its origin."""
-
-    alive: np.ndarray  # has a recent reading
-    floor: np.ndarray  # the last reading of a meter, zero for an amount, or minus infinity
-    meter: np.ndarray  # only rises, but for resets
-    reset: np.ndarray  # is a meter, and was reset lately
-
-
-def traits_of(data: Series, cases: Cases) -> Traits:
-    """Look at the recent history of each case."""
-    shape = (len(cases), len(data.targets))
-    found = Traits(np.empty(shape, bool), np.empty(shape), *np.zeros((2, *shape), bool))
-    steps = int(np.clip(cases.origins.max(), 2, RECENT))
-    for place, batch in cases.batches(_BATCH_VALUES // (steps * len(data.targets))):
-        history = np.ascontiguousarray(data.history(batch, steps).swapaxes(1, 2))
-        readings = (~np.isnan(history)).sum(axis=2)
-        found.alive[place], found.floor[place] = readings > 0, natural_floor(history, axis=2)
-        falls = (history[..., 1:] < history[..., :-1]).sum(axis=2)
-        chosen = np.nonzero((falls <= _MOST_RESETS) & (readings >= _FEWEST_READINGS))
-        if len(chosen[0]):
-            filled = carry_forward(history[chosen].T)
-            meter, reset = _meters(np.diff(filled, axis=0))
-            found.meter[place][chosen], found.reset[place][chosen] = meter, reset
-            found.floor[place][chosen] = np.where(meter, filled[-1], found.floor[place][chosen])
-    return found
+def measuring(quantity: Quantity, data: Series, cases: Cases) -> np.ndarray:
+    """(cases, targets): where the column's name says so or, in a long table of sensors, the id."""
+    marks = np.tile([one == quantity for one in data.quantities], (len(cases), 1))
+    unnamed = [one is None for one in data.quantities]
+    if any(unnamed) and quantity != "direction":
+        # With their numbers made alike, most ids share one look-up.
+        names = re.sub(r"\d+", "0", "\n".join(one.replace("\n", " ") for one in data.ids))
+        stems = names.split("\n")
+        named = {s for s in set(stems) if len(s) >= _SHORTEST_NAME and quantity_of(s) == quantity}
+        if named:
+            marks |= np.array([stem in named for stem in stems])[cases.series, None] & unnamed
+    return marks
 
 
-def _meters(changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (steps, series) changes: which are meters, and which of those were reset."""
-    rises, falls = (changes > 0).sum(axis=0), (changes < 0).sum(axis=0)
-    # The largest rises are left out of the usual one, as they may be the way back from a dropout.
-    usual = np.sort(np.where(changes > 0, changes, 0), axis=0)[:-_MOST_RESETS].sum(axis=0)
-    resets = (changes < -_RESET_SIZE * usual / np.maximum(rises - _MOST_RESETS, 1)).sum(axis=0)
-    meter = (rises >= _FEWEST_RISES * np.maximum(falls, 1)) & (falls == resets)
-    meter &= resets <= _MOST_RESETS
-    return meter, meter & (resets > 0)
+def directions(data: Series, cases: Cases, record: Record) -> np.ndarray:
+    """(cases, targets): the directions in degrees."""
+    within = (record.lowest >= 0) & (record.highest <= TURN) & (record.readings > 0)
+    return np.asarray(measuring("direction", data, cases) & within)
 
 
-def without_resets(data: Series, cases: Cases, reset: np.ndarray) -> Series:
-    """The data as if these meters had run on up to their origins. No series may come twice."""
-    values = data.values.copy()
-    for case, target in zip(*np.nonzero(reset), strict=True):
-        start = data.offsets[cases.series[case]]
-        history = values[start : start + cases.origins[case], target]
-        places = np.flatnonzero(~np.isnan(history))
-        changes = np.diff(history[places])
-        usual = np.median(changes[-RECENT:])
-        for fall in np.flatnonzero(changes < 0)[-RECENT:]:
-            # A dropout comes back in one jump, which the next rise makes plain.
-            back = np.flatnonzero(changes[fall + 1 :])[:1] + fall + 1
-            if len(back) and changes[back[0]] >= -changes[fall]:
-                changes[back[0]] += changes[fall]
-                changes[fall] = 0
-            else:
-                changes[fall] = usual
-        history[places[:-1]] = history[places[-1]] - np.cumsum(changes[::-1])[::-1]
-    return replace(data, values=values)
+def implied_range(data: Series, cases: Cases, record: Record) -> tuple[np.ndarray, np.ndarray]:
+    """(cases, targets) floors and ceilings, infinite where there is none."""
+    humidity = measuring("relative humidity", data, cases) & (record.highest <= _MOST_OVERSHOOT)
+    amount = (
+        (record.fractional == 0)
+        | (record.zeros >= OFTEN * record.readings)
+        | (record.elasticity >= _SHRINKING)
+    )
+    signed = measuring("temperature", data, cases) | directions(data, cases, record)
+    low = np.where((record.lowest >= 0) & (amount | humidity) & ~signed, 0.0, -np.inf)
+    is_share = (record.highest > 0) & (record.highest <= 1) & (record.fractional > 0)
+    full = np.where(is_share, 1.0, np.maximum(record.highest, _SATURATED))
+    return low, np.where(humidity, full, np.inf)

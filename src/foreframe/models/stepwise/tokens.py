@@ -10,7 +10,7 @@ from foreframe.core.metrics import known_mean
 from foreframe.data.series import Cases, Series
 from foreframe.models.baselines.methods import carry_forward
 from foreframe.models.series.covariates import CovariateEncoder
-from foreframe.models.series.limits import RECENT
+from foreframe.models.series.histories import RECENT
 from foreframe.models.stepwise.settings import StepSettings
 from foreframe.training.recipe import Batch
 

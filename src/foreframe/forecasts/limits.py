@@ -1,0 +1,50 @@
+"""The values that each forecast of a series can take."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Limits:
+    """From `bounds`, or from each history. Arrays are (cases, targets) unless marked."""
+
+    low: np.ndarray  # minus infinity for no floor
+    high: np.ndarray  # infinity for no ceiling
+    start: np.ndarray  # a meter's last reading, which it does not fall below; else minus infinity
+    restarts: np.ndarray  # (cases, leads, targets) true where a counter begins again from zero
+    circular: np.ndarray  # true for a direction in degrees
+    whole: np.ndarray  # true where every reading was a whole number
+    least_spread: np.ndarray  # that the far tails of a chance have; see `chance_above`
+
+    def __getitem__(self, cases: slice | np.ndarray) -> "Limits":
+        return Limits(*(getattr(self, one.name)[cases] for one in fields(self)))
+
+    @property
+    def meter(self) -> np.ndarray:
+        """True where the values only rise, from one restart to the next."""
+        return np.asarray(self.start > -np.inf)
+
+    def floors(self) -> np.ndarray:
+        """The lowest value at each step, to broadcast against (cases, leads, targets)."""
+        first = np.maximum(self.low, self.start)[:, None]
+        if not self.restarts.any():
+            return np.asarray(first)
+        return np.where(np.logical_or.accumulate(self.restarts, axis=1), self.low[:, None], first)
+
+    def clip(self, values: np.ndarray) -> None:
+        """Move (cases, leads, targets, any) values within the floors and ceilings, in place."""
+        np.clip(values, self.floors()[..., None], self.high[:, None, :, None], out=values)
+
+    def keep_rising(self, values: np.ndarray) -> None:
+        """Sort each meter's (cases, leads, targets, any) values between restarts, in place.
+
+        Unlike a running maximum, sorting does not push the values up on average.
+        """
+        restarting = self.restarts.any(axis=1)
+        case, target = np.nonzero(self.meter & ~restarting)
+        values[case, :, target] = np.sort(values[case, :, target], axis=1)
+        for one, column in np.argwhere(self.meter & restarting):
+            edges = np.flatnonzero(self.restarts[one, :, column])
+            for period in np.split(values[one, :, column], edges):
+                period.sort(axis=0)
