@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from foreframe.core.bounds import Bounds, limits_of
-from foreframe.core.files import PathLike
+from foreframe.core.files import PathLike, path_of
 from foreframe.core.quantiles import levels_of
 from foreframe.core.stored import rebuilt, require
 from foreframe.core.version import __version__
@@ -158,7 +157,7 @@ def resolve(model: ModelChoice, device: str | None = None) -> Model | str | None
         return model
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"model is a {type(model).__name__}; give a name, a folder or a Model")
-    if isinstance(model, str) and model.replace("-", "").isalnum() and not Path(model).exists():
+    if isinstance(model, str) and model.replace("-", "").isalnum() and not path_of(model).exists():
         raise unknown("model or model folder", model, NAMES)
     return load(model, device=device)
 
