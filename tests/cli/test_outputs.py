@@ -106,10 +106,14 @@ def test_an_output_beside_the_inputs_is_written_and_changes_no_later_run(run, li
 
 
 def test_results_in_python_keep_off_their_data_from_any_folder(tmp_path):
+    series = ff.forecast("logs/old/*", 2, "mean")
     grid = ff.forecast("frames", 2, "mean")
     scored = ff.backtest("logs/old/*", 2, "mean", windows=2)
     os.chdir("odd[1]")
     for write, name in [
+        (series.save, "logs/old/c.csv"),
+        (series.plot, "logs/old/f.png"),
+        (scored.plot, "logs/old/f.png"),
         (grid.save, "frames/f.nc"),
         (scored.report, "logs/old/f.html"),
     ]:

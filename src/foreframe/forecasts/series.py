@@ -9,6 +9,7 @@ import pandas as pd
 
 from foreframe.core.circle import TURN, near
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike
+from foreframe.core.overlap import check_apart
 from foreframe.core.quantiles import (
     KNOTS,
     MEDIAN,
@@ -182,12 +183,14 @@ class SeriesForecast:
 
     def save(self, path: PathLike, above: float | None = None, below: float | None = None) -> None:
         """Write `to_pandas()` in the format that the suffix names."""
+        check_apart(path, self.data.sources)
         write_table(self.to_pandas(above, below), path)
 
     def plot(self, path: PathLike | None = None) -> "Picture":
         """History, forecast, band and any truth, for the first few series."""
         from foreframe.forecasts.series_plots import plot_forecast
 
+        check_apart(path, self.data.sources)
         low, high = min(self.levels, default=0.5), max(self.levels, default=0.5)
         low, high = (low, high) if low < 0.5 < high else (0.1, 0.9)
         band = self.at((low, 0.5, high))
