@@ -88,6 +88,12 @@ class Clock:
         unit = re.sub("(?<=.)[SE]$", "", self._offset.rule_code.partition("-")[0])
         return _CALENDAR_SECONDS[unit] * self._offset.n
 
+    @property
+    def labels_last_day(self) -> bool:
+        """Whether a period goes by its last day, as pandas' weeks and month ends do."""
+        unit = self._offset.rule_code.partition("-")[0]
+        return bool(unit == "W" or unit.endswith("E"))
+
     def advance(self, times: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
         """The times `steps` later, or earlier where negative. The arguments broadcast."""
         times, steps = np.asarray(times), np.asarray(steps)

@@ -23,7 +23,10 @@ def _several(placeholder: str, meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The options as the readers get them: text and tuples of text, empty where not given."""
+    """The options as the readers get them: text and tuples of text, empty where not given.
+
+    `ahead` alone stays as it came, since it is data: a path, a file object or a frame.
+    """
 
     target: tuple[str, ...] = _several("NAME", "A column or channel to forecast, if not all")
     time: tuple[str, ...] = _several("NAME", "The time column, or a date and a time")
@@ -31,6 +34,7 @@ class ReadOptions:
     past: tuple[str, ...] = _several("NAME", "A covariate known up to now")
     future: tuple[str, ...] = _several("NAME", "A covariate also known ahead")
     static: tuple[str, ...] = _several("NAME", "A covariate fixed for each series or cell")
+    ahead: object = _one("FILE", "A second table, with the values of the known-future columns")
     missing: tuple[str, ...] = _several("VALUE", "A code for a missing reading, such as -9999")
     start_time: str | None = _one("TIME", "The first row's or frame's time, for data with none")
     freq: str | None = _one("STEP", "The step, such as 5min; checked, unless --aggregate is given")
@@ -59,7 +63,9 @@ class ReadOptions:
                 raise unknown("option", name, READ_OPTIONS)
             if value is None:
                 continue
-            if READ_OPTIONS[name].default is None:
+            if name == "ahead":
+                given[name] = value
+            elif READ_OPTIONS[name].default is None:
                 given[name] = spelled(value)
             elif isinstance(value, Iterable) and not isinstance(value, str):
                 given[name] = tuple(map(str, value))
@@ -68,8 +74,8 @@ class ReadOptions:
         return cls(**given)
 
     def given(self) -> dict[str, Any]:
-        """The options that are set, ready for JSON."""
-        return {name: value for name, value in vars(self).items() if value}
+        """The options that are set, ready for JSON. A model remembers these, so never `ahead`."""
+        return {name: value for name, value in vars(self).items() if name != "ahead" and value}
 
 
 READ_OPTIONS = {one.name: one for one in fields(ReadOptions)}
@@ -84,6 +90,7 @@ class ReadArguments(TypedDict, total=False):
     past: Names
     future: Names
     static: Names
+    ahead: object
     missing: str | float | Sequence[str | float] | None
     start_time: str | date | None
     freq: str | timedelta | None

@@ -20,3 +20,4 @@ class Summary:
     last: str | None = None
     time: tuple[str, ...] = ()  # the columns that the time axis came from
     columns: dict[str, Readings] = field(default_factory=dict)
+    id: tuple[str, ...] = ()  # the columns that the ids came from

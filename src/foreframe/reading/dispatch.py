@@ -10,7 +10,7 @@ from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
 from foreframe.reading.grids.sources import is_grid
 from foreframe.reading.grids.traffic4cast.cities import is_city_source, read_cities
-from foreframe.reading.patterns import patterns_of
+from foreframe.reading.patterns import patterns_of, table_patterns
 
 
 def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
@@ -35,9 +35,16 @@ def read_with(
             raise InputError(
                 f"this data is already read; pass {quoted(clashing)} to read() instead"
             )
-        return source
-    data = _read(source, options, max_bytes, conventions)
-    return replace(data, sources=data.sources + patterns_of(source, options))
+        data, sources = source, table_patterns(options.ahead)
+    else:
+        data, sources = _read(source, options, max_bytes, conventions), patterns_of(source, options)
+    if options.ahead is not None:
+        if isinstance(data, Grid):
+            raise InputError("--ahead is for tables; give a map's known-future file as --future")
+        from foreframe.reading.series.ahead import with_ahead
+
+        data = with_ahead(data, options.ahead, max_bytes)
+    return replace(data, sources=data.sources + sources) if sources else data
 
 
 def _read(

@@ -18,7 +18,7 @@ def patterns_of(source: object, options: ReadOptions) -> tuple[SourcePattern, ..
     if is_city_source(source):
         return tuple(pattern for name in names for pattern in city_patterns(name))
     if not is_grid(source):
-        return table_patterns(source)
+        return (*table_patterns(source), *table_patterns(options.ahead))
     covariates = filter(os.path.exists, map(path_of, (*options.static, *options.future)))
     return (*map(_map_files, names), *map(SourcePattern.of, covariates))
 

@@ -16,6 +16,7 @@ _READING: dict[str, Any] = {
     if one.default is None
     else (list[str], _list(f"{one.metadata['meaning']}; repeats."))
     for name, one in READ_OPTIONS.items()
+    if name != "ahead"  # as text it would be a path on the server
 }
 
 

@@ -49,3 +49,17 @@ def test_the_tables_last_step_is_known_though_it_is_blank():
     load = np.where(np.arange(120) < 100, 1.5, np.nan)
     series = ff.read(pd.DataFrame({"time": TIMES, "load": load}))
     assert (series.lengths.tolist(), series.table_end) == ([100], TIMES[-1])
+
+
+@pytest.mark.parametrize("names", [("lat", "long"), ("site.Latitude", "Longitude (deg)")])
+def test_a_sensor_that_stands_still_keeps_its_place(names):
+    places = {"dead": (1, 2), "roof": (52.5, 13.25), "car": (np.linspace(50, 51, 120), 13)}
+    rows = pd.concat(
+        pd.DataFrame({"time": TIMES, "id": name, "y": 1.5, **dict(zip(names, place, strict=True))})
+        for name, place in places.items()
+    )
+    rows.loc[rows["id"] == "dead", "y"] = np.nan
+    series = ff.read(rows, id="id", target="y")
+    np.testing.assert_array_equal(series.locations, [[52.5, 13.25], [np.nan, np.nan]])
+    assert ff.read(rows[rows["id"] == "roof"]).targets == ("y",)
+    assert ff.read(rows.drop(columns=names[1]), id="id").locations is None

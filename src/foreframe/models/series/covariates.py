@@ -131,5 +131,5 @@ def require_future(data: Series, names: list[str], horizon: int) -> None:
             raise InputError(
                 f'known-future column "{covariate.name}" has no value for series '
                 f'"{data.ids[series]}" at {time}; add rows for all {horizon} steps ahead, with '
-                "the target left blank, or shorten the horizon"
+                "the target left blank or in a second table (--ahead), or shorten the horizon"
             )

@@ -11,6 +11,7 @@ from foreframe.reading.series.arranging import arrange
 from foreframe.reading.series.assembly import assemble
 from foreframe.reading.series.columns import read_columns
 from foreframe.reading.series.ids import id_columns
+from foreframe.reading.series.locations import read_locations
 from foreframe.reading.series.parallel import refuse_parallel_series
 from foreframe.reading.series.placement import place
 from foreframe.reading.series.roles import named_roles
@@ -33,19 +34,22 @@ def read_series(
     """
     table = lengthwise(without_day_zero(without_total(read_table(source, options, max_bytes))))
     table.conventions = deepcopy(conventions) or Conventions()
-    roles = named_roles(table, options)
+    # A known-future column may be in the second table alone.
+    future = options.future if options.ahead is None else table.present(options.future)
+    roles = named_roles(table, replace(options, future=future))
     axis = read_axis(table, options, roles.taken())
     rows = arrange(table, axis, roles.id)
     columns = read_columns(table, axis, roles, rows, options)
     refuse_parallel_series(table, roles, rows, columns)
-    summary = summarize(axis, rows, columns)
+    summary = replace(summarize(axis, rows, columns), id=roles.id)
+    locations = read_locations(table, rows)
     placement = place(table, rows, columns, options)
     guessed = bool(axis and rows.zone != axis.zone)
     ids = id_columns(table, roles.id, rows)
     del axis, rows  # their copy of the times may be as large as the values that come next
     placement = replace(placement, clock=replace(placement.clock, guessed=guessed))
-    series = replace(assemble(columns, placement, table.notes), id_columns=ids)
-    options = replace(options, target=series.targets)
+    series = replace(assemble(columns, placement, locations, table.notes), id_columns=ids)
+    options = replace(options, target=series.targets, ahead=None)
     notes = tuple(table.notes)
     return replace(
         series, notes=notes, options=options, conventions=table.conventions, summary=summary

@@ -22,7 +22,10 @@ from foreframe.reading.tables.zones import (
 _BLOCK = 1 << 16
 
 
-def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> SortedRows:
+def arrange(
+    table: Table, axis: Axis | None, id_columns: tuple[str, ...], guess_zone: bool = True
+) -> SortedRows:
+    """With `guess_zone`, local times may show whose clock changes they follow."""
     whole = Labels(("series",), np.zeros(1, np.int32), np.array([0, len(table)]))
     labels = joined_labels(table, id_columns) if id_columns else whole
     grouped = len(labels.runs) == len(labels.names) and labels.runs.min() >= 0
@@ -36,21 +39,28 @@ def arrange(table: Table, axis: Axis | None, id_columns: tuple[str, ...]) -> Sor
     usual = table.conventions.wall_zone if axis.dated and not axis.zone else None
     if grouped and not (axis.wall_zone or usual) and (gap := _even_gap(times, labels.bounds)):
         return SortedRows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
-    rows = _by_instant(table, axis, labels, times.astype("datetime64[us]", copy=False), id_columns)
+    rows = _by_instant(
+        table, axis, labels, times.astype("datetime64[us]", copy=False), id_columns, guess_zone
+    )
     _check_half_days(axis, rows)
     _note_disorder(table, rows)
     return rows
 
 
 def _by_instant(
-    table: Table, axis: Axis, labels: Labels, times: np.ndarray, id_columns: tuple[str, ...]
+    table: Table,
+    axis: Axis,
+    labels: Labels,
+    times: np.ndarray,
+    id_columns: tuple[str, ...],
+    guess_zone: bool,
 ) -> SortedRows:
     """The rows that have a time, sorted again once a wall clock's times have become instants."""
     series = labels.codes()
     kept = _timed_rows(table, times, series, id_columns)
     rows = _sorted(labels.names, series, kept, times)
     zone, wall_zone = axis.zone, axis.wall_zone
-    if axis.dated and not zone:
+    if guess_zone and axis.dated and not zone:
         wall_zone = zone = _guess_zone(table, times[kept], series[kept], rows)
         table.conventions.wall_zone = zone
     if wall_zone:

@@ -14,7 +14,9 @@ from foreframe.reading.series.sums import incomplete, until_table_end, with_zero
 _STALE_STEPS = 10
 
 
-def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series:
+def assemble(
+    columns: Columns, placement: Placement, locations: np.ndarray | None, notes: list[str]
+) -> Series:
     """Each series ends at its last reading, or at the last known-future value after that."""
     placement = until_table_end(placement)
     offsets = placement.offsets
@@ -26,7 +28,7 @@ def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series
         targets = _whole_periods(targets, columns, placement, notes)
     if placement.zeros is not None and placement.steps is not None:
         targets = with_zeros(targets, placement, notes)
-    covariates = [_covariate_on_steps(one, columns, placement) for one in columns.covariates]
+    covariates = [covariate_on_steps(one, columns, placement) for one in columns.covariates]
     ends = np.array([_lengths(values, offsets) for values in targets])  # (targets, series)
     lengths = ends.max(axis=0)
     ahead = [_lengths(one.values, offsets) for one in covariates if one.role == "future"]
@@ -51,6 +53,7 @@ def assemble(columns: Columns, placement: Placement, notes: list[str]) -> Series
         clock=placement.clock,
         covariates=tuple(covariates),
         measured=columns.measured,
+        locations=None if locations is None else locations[alive],
         table_end=_table_end(placement),
     )
     if not alive.all():
@@ -117,7 +120,7 @@ def _whole_periods(
     return whole
 
 
-def _covariate_on_steps(one: Covariate, columns: Columns, placement: Placement) -> Covariate:
+def covariate_on_steps(one: Covariate, columns: Columns, placement: Placement) -> Covariate:
     """A sum suits the amounts being forecast, not the temperature beside them."""
     if one.role == "static":
         return one

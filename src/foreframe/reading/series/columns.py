@@ -46,10 +46,7 @@ def read_columns(
     numbers = _numbers(reader, roles, others, rows)
     labels = not_readings(table, {n: numbers[n] for n in others if n in numbers}, rows)
     numbers = {name: values for name, values in numbers.items() if name not in labels}
-    measured = measure(table, numbers)
-    readings, code_notes = mask_codes(
-        numbers, options.missing, table.conventions.codes, rows.bounds, measured
-    )
+    readings, measured, code_notes = _readings(table, numbers, rows, options)
     targets = roles.target or tuple(
         name for name in others if name in readings and _has_readings(readings[name])
     )
@@ -62,13 +59,38 @@ def read_columns(
         labels |= dict.fromkeys(reader.mixed, "mixed units")
         _note_left_out(table, [name for name in others if name not in used], labels)
     table.notes += [note for name, note in reader.notes.items() if name in used] + code_notes
+    return Columns(readings, targets, _covariates(roles, readings, reader, rows), others, measured)
+
+
+def read_covariates(table: Table, roles: Roles, rows: SortedRows, options: ReadOptions) -> Columns:
+    """The columns of a table that has no targets."""
+    reader = NumberReader(table, options.missing, options.decimal)
+    readings, measured, notes = _readings(table, _numbers(reader, roles, (), rows), rows, options)
+    table.notes += [*reader.notes.values(), *notes]
+    return Columns(readings, (), _covariates(roles, readings, reader, rows), (), measured)
+
+
+def _readings(
+    table: Table, numbers: dict[str, np.ndarray], rows: SortedRows, options: ReadOptions
+) -> tuple[dict[str, np.ndarray], dict[str, Quantity | None], list[str]]:
+    """The numbers without their codes for a gap, what they measure, and notes on the codes."""
+    measured, codes = measure(table, numbers), table.conventions.codes
+    readings, notes = mask_codes(numbers, options.missing, codes, rows.bounds, measured)
+    return readings, measured, notes
+
+
+def _covariates(
+    roles: Roles, readings: dict[str, np.ndarray], reader: NumberReader, rows: SortedRows
+) -> tuple[Covariate, ...]:
     covariates = tuple(
         _covariate(name, role, readings, reader, rows)
         for role in ("past", "future", "static")
         for name in getattr(roles, role)
     )
-    table.conventions.categorical |= {one.name: one.categories is not None for one in covariates}
-    return Columns(readings, targets, covariates, others, measured)
+    reader.table.conventions.categorical |= {
+        one.name: one.categories is not None for one in covariates
+    }
+    return covariates
 
 
 def _numbers(

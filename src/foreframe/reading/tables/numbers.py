@@ -63,6 +63,13 @@ class NumberReader:
             return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())
         return None
 
+    def read_if_clear(self, name: str) -> np.ndarray | None:
+        """`read`, for a column that is only being looked at; whoever uses it reports its faults."""
+        try:
+            return self.read(name)
+        except InputError:
+            return None
+
     def _might_hold_numbers(self, column: pa.ChunkedArray) -> bool:
         """A sensor may be out for long stretches, so that a sample shows only a word or two."""
         cells = [cell for cell in sample(column) if cell.lower() not in self.blanks]

@@ -14,7 +14,7 @@ from foreframe.reading.tables.cells import Kind, kind_of, mostly
 from foreframe.reading.tables.counts import part_names
 from foreframe.reading.tables.dates import month_number
 from foreframe.reading.tables.table import Table, decoded, is_text, sample, text_column
-from foreframe.reading.tables.vocabulary import names_source, names_time
+from foreframe.reading.tables.vocabulary import names_place, names_source, names_time
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?- ?\d\d?:\d\d)?")
 _HOUR = re.compile(r"(?:HE?|(?i:hour|hr))[ _]?(\d\d?)")
@@ -110,6 +110,7 @@ def _melted(table: Table, across: list[str], each_row: str, time: str | None) ->
         if at == 0
         or names_source(name)
         or names_time(name)
+        or names_place(name)
         or not mostly(Kind.NUMBER, sample(table.columns[name]))
     ]
     columns = {name: table.columns[name].take(row) for name in kept}
@@ -118,7 +119,8 @@ def _melted(table: Table, across: list[str], each_row: str, time: str | None) ->
     columns["value"] = pa.chunked_array([values.take(place * rows + row)])
     ids: tuple[str, ...] = ()
     if each_row == "a series":
-        ids = tuple([name for name in kept if _all_differ(table.columns[name])][:1] or kept)
+        labels = [name for name in kept if not names_place(name)]
+        ids = tuple([name for name in labels if _all_differ(table.columns[name])][:1] or labels)
         if not ids:
             columns["row"], ids = pa.chunked_array([row + 1]), ("row",)
     table.notes.append(f"read each row as {each_row} of {counted(width, 'step')}")

@@ -81,8 +81,7 @@ def _since_origin(
         ahead = ruler.ahead_of_utc(times[firsts])
         origin = (ruler.marks[firsts] + ahead) // ruler.length * ruler.length - ahead
     since = ruler.marks - origin[series]
-    by_last_day = ruler.unit.startswith("W") or ruler.unit.partition("-")[0].endswith("E")
-    return origin, since + (ruler.step - DAY_MICROS) * by_last_day
+    return origin, since + (ruler.step - DAY_MICROS) * ruler.clock.labels_last_day
 
 
 def _firsts(series: np.ndarray) -> np.ndarray:

@@ -67,6 +67,10 @@ class Table:
             raise unknown("column", wanted, self.columns)
         return found[0]
 
+    def present(self, wanted: Iterable[str]) -> tuple[str, ...]:
+        """Those of these names that `find` knows."""
+        return tuple(n for n in wanted if n in self.columns or folded(n) in self._spellings)
+
     def caption(self, name: str) -> str:
         """A column's name in the source, with any unit that stood below it or in its cells."""
         return self.captions.get(name, name)

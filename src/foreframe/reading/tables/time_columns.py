@@ -178,7 +178,7 @@ def _counts_time(reader: NumberReader, name: str) -> bool:
 def _unannounced(reader: NumberReader, free: list[str]) -> tuple[str, ...]:
     """An early column whose name says nothing, but whose numbers are dates or tick like a clock."""
     for name in free[:3] if len(reader.table.columns) > 1 else ():
-        numbers = _numbers_if_clear(reader, name)
+        numbers = reader.read_if_clear(name)
         if numbers is None or len(numbers) < 3 or not numbers[0] > 1e7:
             continue
         some = numbers[:2000].clip(-FURTHEST, FURTHEST)
@@ -189,10 +189,3 @@ def _unannounced(reader: NumberReader, free: list[str]) -> tuple[str, ...]:
             if is_epoch or compact_times(some, some[0]) is not None:
                 return (name,)
     return ()
-
-
-def _numbers_if_clear(reader: NumberReader, name: str) -> np.ndarray | None:
-    try:
-        return reader.read(name)
-    except InputError:  # whoever uses the column will report it
-        return None

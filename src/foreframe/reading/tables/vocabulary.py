@@ -50,7 +50,8 @@ _SOURCE_WORDS = _set(
     "sensor sensors station stations stn device meter logger site location entity node channel "
     "series item store room tag asset machine unique name probe contador zahler file"
 )
-_PLACE_WORDS = _set("lat latitude lon lng long longitude elevation altitude")
+_LATITUDE = _set("lat latitude latitud latitudine breitengrad geobreite")
+_LONGITUDE = _set("lon lng long longitude longitud longitudine langengrad geolange geolaenge")
 
 
 @lru_cache(maxsize=1 << 15)
@@ -90,5 +91,19 @@ def names_source(name: str) -> bool:
     return found <= _SOURCE_WORDS | _KEY_WORDS | {"no", "nr", "number", "code"}
 
 
+def names_latitude(name: str) -> bool:
+    """Whether a name begins or ends with such a word, as `Lat (deg)` and `site.latitude` do."""
+    return not _LATITUDE.isdisjoint(_outer_words(name))
+
+
+def names_longitude(name: str) -> bool:
+    return not _LONGITUDE.isdisjoint(_outer_words(name))
+
+
 def names_place(name: str) -> bool:
-    return bool(_PLACE_WORDS.intersection(words(name)[:1]))
+    return not (_LATITUDE | _LONGITUDE | {"elevation", "altitude"}).isdisjoint(_outer_words(name))
+
+
+def _outer_words(name: str) -> set[str]:
+    """A "long wave" is no longitude, so that word counts only at the end."""
+    return {*words(name)[:1]} - {"long"} | {*words(name)[-1:]} | {"".join(words(name))}
