@@ -55,8 +55,9 @@ def fit(
     The fit takes at most `time_limit` seconds (60 unless given); `steps` instead gives a run that
     the seed repeats exactly. With `out` the model is saved there, and `resume` continues a run
     into it that was cut short. Under `torchrun`, the processes train one model together.
+    `steps=0` makes a model of a `network` that is already trained, and leaves its weights alone.
     """
-    budget = budget_of(time_limit, steps, seed, device)
+    budget = budget_of(time_limit, steps, seed, device, own_network=network is not None)
     if resume and out is None:
         raise InputError("resume needs out, the folder that the earlier fit was writing")
     folder = None if out is None else check_destination(out)

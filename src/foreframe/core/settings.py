@@ -109,7 +109,7 @@ def converted(value: Any, hint: Any, name: str) -> Any:
     elif origin is Literal:
         if value in arguments:
             return value
-    elif hint is Any or (hint is str and isinstance(value, str)):
+    elif hint is Any or (hint is str and isinstance(value, str)) or (origin is Callable and callable(value)):
         return value
     elif hint in _WORDS and str(value).lower() in _WORDS[hint]:
         return _WORDS[hint][str(value).lower()]
@@ -131,4 +131,4 @@ def _describe(hint: Any) -> str:
         count = "" if arguments[-1] is ... else f"{len(arguments)} "
         return f"{count}comma-separated values, each {_describe(arguments[0])}"
     words = {int: "a whole number", float: "a number", bool: "true or false", NoneType: "none"}
-    return words.get(hint, "text")
+    return words.get(hint, "a function" if origin is Callable else "text")

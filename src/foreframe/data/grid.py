@@ -39,6 +39,7 @@ class Run:
     start: int
     stop: int
     static: np.ndarray | None = None  # (y, x, layers)
+    roads: np.ndarray | None = None  # (y, x): the cells of a Traffic4cast city that have a road
 
 
 @dataclass(frozen=True, repr=False, eq=False)

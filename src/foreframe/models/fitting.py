@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
@@ -28,13 +29,22 @@ from foreframe.training.process_group import ProcessGroup
 log = logging.getLogger("foreframe")
 
 
-def budget_of(time_limit: float | None, steps: int | None, seed: int, device: str | None) -> Budget:
+def budget_of(
+    time_limit: float | None,
+    steps: int | None,
+    seed: int,
+    device: str | None,
+    own_network: bool = False,
+) -> Budget:
     """A caller's limits, checked. The clock starts now."""
     seconds = Budget.seconds if time_limit is None else time_limit
     if not is_number(seconds) or not 0 < seconds < math.inf:
         raise InputError(f"the time limit is {time_limit}; give seconds above zero")
-    if steps is not None and (not is_number(steps, Integral) or steps < 1):
-        raise InputError(f"steps is {steps}; give a whole number, 1 or more")
+    if steps is not None and (not is_number(steps, Integral) or steps < (0 if own_network else 1)):
+        raise InputError(
+            f"steps is {steps}; give a whole number, 1 or more "
+            "(steps=0 is for a network of your own that is already trained)"
+        )
     if not is_number(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError(f"the seed is {seed}; give a whole number, 0 or more")
     return Budget(float(seconds), steps and int(steps), int(seed), device, on_note=log.info)
@@ -71,7 +81,7 @@ def trained(data: Series | Grid, job: Job) -> Model:
     extras = {"holidays": job.holidays, "related": job.related, "network": job.network is not None}
     if refused := [extra for extra, given in extras.items() if given and extra not in method.uses]:
         raise InputError(f"{job.name} cannot use {quoted(refused)}; leave it out or change model")
-    if job.name not in BASELINES:
+    if job.name not in BASELINES and job.budget.steps != 0:
         limit = f"{job.budget.steps} steps" if job.budget.steps else f"{job.budget.seconds:g} s"
         job.budget.on_note(f"fitting {job.name} for up to {limit}")
     with progress_bar(job.name, job.budget.group.is_leader) as show:
@@ -122,7 +132,7 @@ def _unused(data: Series | Grid, schema: Schema, who: str) -> tuple[str, ...]:
 
 
 def _identity(data: Series | Grid, job: Job) -> str:
-    budget, settings = job.budget, {name: str(value) for name, value in job.settings.items()}
+    budget, settings = job.budget, {name: _text(value) for name, value in job.settings.items()}
     facts = [
         job.name,
         job.leads,
@@ -134,3 +144,8 @@ def _identity(data: Series | Grid, job: Job) -> str:
     ]
     facts.append(budget.group.size)
     return sha256(json.dumps([*facts, digest(data)], sort_keys=True).encode()).hexdigest()
+
+
+def _text(setting: object) -> str:
+    """The same in every process, which the address in a function's own text is not."""
+    return re.sub(" at 0x[0-9a-fA-F]+", "", str(setting))

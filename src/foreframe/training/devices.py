@@ -6,6 +6,7 @@ from threading import RLock
 from typing import Any, Literal
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from foreframe.errors import InputError
 from foreframe.nn.kernels import cpu_has_bfloat16
@@ -53,3 +54,21 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
             with torch.cuda.device(gpu):
                 torch.cuda.manual_seed(seed)
         yield
+
+
+@contextmanager
+def deterministic(device: torch.device) -> Iterator[None]:
+    """Make gradients repeat on a GPU, whose quickest kernels add their terms in any order.
+
+    An operator with no such kernel, in a caller's own network, gets torch's warning and not its
+    error. In that mode fused attention would only warn too, so plain attention takes its place.
+    """
+    if device.type == "cpu" or torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    torch.set_deterministic_debug_mode("warn")
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.set_deterministic_debug_mode("default")

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from foreframe.training.checkpoints import Groups
-from foreframe.training.devices import autocast, moved, seeded
+from foreframe.training.devices import autocast, deterministic, moved, seeded
 from foreframe.training.process_group import ProcessGroup
 from foreframe.training.recipe import Recipe, Task
 
@@ -28,8 +28,14 @@ class Learner:
     """The tensors of a run: weights, their moving average, the best so far, the optimizers."""
 
     def __init__(
-        self, task: Task, recipe: Recipe, device: torch.device, group: ProcessGroup
+        self,
+        task: Task,
+        recipe: Recipe,
+        device: torch.device,
+        group: ProcessGroup,
+        exact: bool = False,
     ) -> None:
+        self.kernels = deterministic if exact else nullcontext  # `exact`: a seed must repeat it
         self.task, self.recipe, self.device, self.group = task, recipe, device, group
         self.network = task.network.to(device)
         self.shared: DistributedDataParallel | None = None
@@ -73,7 +79,7 @@ class Learner:
         """Add one batch's gradient. Workers exchange theirs after the last."""
         batch, objective = moved(self.task.batch(rng), self.device), self.shared or self.task.loss
         exchange = nullcontext() if last or self.shared is None else self.shared.no_sync()
-        with seeded(int(rng.integers(2**62)), self.device), exchange:
+        with seeded(int(rng.integers(2**62)), self.device), self.kernels(self.device), exchange:
             with autocast(self.device, self.recipe.precision):
                 loss = objective(batch, share) / self.recipe.accumulate
             torch.autograd.backward(loss)

@@ -39,13 +39,16 @@ class _Tally:
 
 def train(task: Task, recipe: Recipe, budget: Budget) -> History:
     """Train `task.network` in place. It ends on the device, in eval mode, with its best weights."""
+    if budget.steps == 0:  # the network comes ready trained
+        task.network.to(best_device(budget.device)).eval()
+        return History()
     return _Run(task, recipe, budget).finish()
 
 
 class _Run:
     def __init__(self, task: Task, recipe: Recipe, budget: Budget) -> None:
         self.recipe, self.budget, device = recipe, budget, best_device(budget.device)
-        self.learner = Learner(task, recipe, device, budget.group)
+        self.learner = Learner(task, recipe, device, budget.group, exact=budget.steps is not None)
         self.tally = self._resumed() if budget.resume else _Tally()
         if recipe.precision == "bfloat16" and not has_bfloat16(device) and not self.tally.step:
             self._note("bfloat16 is emulated on this hardware; precision=float32 is much quicker")

@@ -109,3 +109,17 @@ def test_it_runs_in_bfloat16(which):
     cast = network.bfloat16()(values.bfloat16(), features.bfloat16())
     for rough in (mixed, cast):
         torch.testing.assert_close(rough.double(), exact, atol=0.15, rtol=0)
+
+
+def test_every_attention_mask_starts_at_an_address_that_cuda_accepts(monkeypatch):
+    attend, addresses = torch.nn.functional.scaled_dot_product_attention, []
+
+    def recorded(query, key, value, mask=None, **options):
+        addresses.append(mask.data_ptr())
+        return attend(query, key, value, mask, **options)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", recorded)
+    network, values, features, draws = example("default", 20)
+    roll_out(network.float(), values.float(), features.float(), coin_flips(draws, 0.3, 5))
+    assert len(addresses) > 20
+    assert {address % 16 for address in addresses} == {0}

@@ -31,6 +31,7 @@ from foreframe.reading.grids.traffic4cast.layout import (
     TEST_FILE,
     names_of,
 )
+from foreframe.reading.grids.traffic4cast.roads import road_mask
 from foreframe.reading.patterns import city_patterns
 
 log = logging.getLogger("foreframe")
@@ -94,7 +95,10 @@ class _Tests:
 
     def __iter__(self) -> Iterator[Grid]:
         clock, (_, context, *_, channels) = Clock(FREQ), self.array.shape
-        runs, layers = (Run(0, context, self.static),), () if self.static is None else STATIC_NAMES
+        layers, roads = (
+            ((), None) if self.static is None else (STATIC_NAMES, road_mask(self.static))
+        )
+        runs = (Run(0, context, self.static, roads),)
         for index, (weekday, first) in enumerate(self.starts.tolist()):
             with readable(self.path):
                 frames = read_item(self.array, index)

@@ -96,8 +96,10 @@ class Stepwise(Forecaster[Series, Cases]):
         return draw(self.network, self.tokenizer, self.horizon, data)
 
     def state(self) -> State:
+        settings = self.tokenizer.settings
         config = {
-            "settings": asdict(self.tokenizer.settings),
+            # A folder holds no code, and a forecast needs no loss: a supplied one is left out.
+            "settings": {name: one for name, one in vars(settings).items() if not callable(one)},
             "network": None if isinstance(self.network, Uncached) else asdict(self.network.config),
             "cycles": self.tokenizer.cycles,
             "covariates": asdict(self.tokenizer.covariates),

@@ -110,7 +110,8 @@ class TransformerDecoder(nn.Module):
         keys = before + steps
         row = _distance_bias(self.heads, self.config.season, 1 << keys.bit_length(), tokens.device)
         if steps == 1:
-            return row[None, :, None, -keys:]
+            # A copy, since CUDA's fused attention refuses a mask that starts at an odd address.
+            return row[None, :, None, -keys:].clone()
         masked = F.pad(row[:, -keys:], (0, steps - 1), value=-torch.inf)
         return masked.unfold(1, keys, 1).flip(1)[None]
 

@@ -1,10 +1,11 @@
-"""How step models see their data and are trained. The networks' sizes are in `nn.stepwise`."""
+"""How step models see their data and are trained. The networks' sizes are in `network.py`."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from foreframe.core.settings import require_positive
 from foreframe.errors import InputError
+from foreframe.training.losses import Loss
 from foreframe.training.schedules import Schedule
 
 
@@ -20,7 +21,7 @@ class StepSettings:
     floor: float = 0.1  # the least chance of feeding the truth
     calendar: Literal["auto", "article", "off"] = "auto"
     scaling: Literal["standard", "min-max"] = "standard"
-    loss: Literal["absolute", "squared"] = "absolute"
+    loss: Loss = "absolute"
     shift: float = 1.5  # deviation of a random change to each training window's level
     mirror: bool | None = None  # turn half the windows upside down; None does so for little data
     batch: int = 16

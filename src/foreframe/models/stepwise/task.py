@@ -14,6 +14,7 @@ from foreframe.models.stepwise.network import StepNetwork, roll_out
 from foreframe.models.stepwise.settings import StepSettings
 from foreframe.models.stepwise.tokens import Tokenizer, Window
 from foreframe.training.devices import moved
+from foreframe.training.losses import summed_loss
 from foreframe.training.recipe import Batch
 from foreframe.training.schedules import truth_probability
 
@@ -108,8 +109,11 @@ class StepTask:
         chance = truth_probability(settings.schedule, share, settings.floor)
         fed = coin_flips(batch["draws"], chance, settings.true_inputs)
         _, predicted = sampled_predictions(self.network, batch, fed)
-        errors, count = _errors(predicted, batch["truth"][:, 1:], batch["weight"])
-        return (errors if settings.loss == "absolute" else errors**2).sum() / count.clamp(min=1)
+        weight = batch["weight"]
+        total, count = summed_loss(
+            settings.loss, predicted * weight, batch["truth"][:, 1:] * weight
+        )
+        return total / count.clamp(min=1)
 
     def validation(self) -> list[Batch]:
         return self._validation
@@ -117,8 +121,9 @@ class StepTask:
     def score(self, batch: Batch) -> tuple[float, float]:
         context = self.tokenizer.settings.context
         predicted = free_run(self.network, batch, context)[:, context:]
-        errors, count = _errors(predicted, batch["truth"][:, context:], batch["weight"])
-        return errors.sum().item(), count.item()
+        truth, weight = batch["truth"][:, context:], batch["weight"]
+        total, count = summed_loss("absolute", predicted * weight, truth * weight)
+        return total.item(), count.item()
 
     @cached_property
     def _validation(self) -> list[Batch]:
@@ -143,9 +148,3 @@ class StepTask:
         return np.concatenate(
             [self.tokenizer.scaling(data.history(c, steps))[1][:, 0] for _, c in parts]
         )
-
-
-def _errors(predicted: Tensor, truth: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Weighted absolute errors, zero in gaps, and the number that are not gaps."""
-    known = ~truth.isnan()
-    return (predicted - truth.nan_to_num()).abs() * weight * known, known.sum()

@@ -36,5 +36,14 @@ def _from_1(facts: Facts, arrays: Arrays) -> None:
         _MODELS_FROM_1[facts["name"]](facts, arrays)
 
 
-_MODELS_FROM_1: dict[str, Step] = {}  # by the model's name, where its config or arrays changed
+def _swinunet3d_from_1(facts: Facts, arrays: Arrays) -> None:
+    """Imported weights, which have no history, were trained under the road mask. Fits were not."""
+    facts["config"]["road_mask"] = "off" if facts["history"]["records"] else "where-known"
+
+
+# By the model's name, where its config or arrays changed.
+_MODELS_FROM_1: dict[str, Step] = {
+    "swinunet3d": _swinunet3d_from_1,
+    "swinunet3d-2021": _swinunet3d_from_1,
+}
 _STEPS: dict[int, Step] = {1: _from_1}  # by the format that each starts from

@@ -19,7 +19,7 @@ from foreframe.errors import InputError, quoted
 from foreframe.models.swinunet3d.examples import Examples
 from foreframe.models.swinunet3d.forecaster import PublishedSwin
 from foreframe.models.swinunet3d.network import SwinUNet3D, SwinUNet3DConfig, configure
-from foreframe.models.swinunet3d.scaling import Scaling
+from foreframe.models.swinunet3d.scaling import BYTE, Scaling
 from foreframe.reading.grids.traffic4cast.layout import LEADS, channel_names, names_of
 from foreframe.training.weights import with_weights
 
@@ -69,6 +69,7 @@ def read_checkpoint(path: Path, merge: str | None) -> tuple[PublishedSwin, tuple
     stored, stated = _contents(path)
     weights = _network_weights(path, stored)
     notes = ["no errors were measured for this model: its intervals are each cell's recent spread"]
+    notes.append("cells off the roads were never trained; a city's static file sets them to zero")
     if "uplayers.0.fc.weight" not in weights:
         merge = merge or "add"
     elif (merge := merge or stated) is None:
@@ -86,8 +87,9 @@ def read_checkpoint(path: Path, merge: str | None) -> tuple[PublishedSwin, tuple
     }
     network = with_weights(lambda: SwinUNet3D(config), arrays)
     leads = LEADS if config.leads == len(LEADS) else tuple(range(1, config.leads + 1))
-    scaling = Scaling.of_bytes(np.zeros(config.channels))
-    examples = Examples(config.context, leads, tuple(range(config.channels)), scaling, True)
+    scaling = Scaling.fixed(np.zeros(config.channels), 0, BYTE)
+    outputs = tuple(range(config.channels))
+    examples = Examples(config.context, leads, outputs, scaling, True, road_mask="where-known")
     return PublishedSwin(network, examples, names_of(config.channels)), tuple(notes)
 
 

@@ -32,6 +32,8 @@ class PublishedGraph(MapGraph):
         if examples.static_scaling is not None:
             static = _scaled(inputs["static"], examples.static_scaling)
             batch["static"] = torch.where(static.isnan(), 0, static)
+        if "roads" in inputs:
+            batch["roads"] = inputs["roads"].float()
         scaled = run_network(self.network, batch)
         unit, offset = (torch.tensor(a[self.channels]) for a in (scaling.unit, scaling.offset))
         mean = scaled.double() * unit + offset
@@ -60,13 +62,22 @@ class PublishedGraph(MapGraph):
             inputs = {"frames": self.maps_like(shape, level, scaling.unit, rng)}
         if static is not None:
             inputs["static"] = self.maps_like((batch,), static.offset, static.unit, rng)
+        if self.examples.road_mask != "off":
+            inputs["roads"] = rng.random((batch, *self.size)).round()
         return inputs
 
     def inputs_of(self, data: Grid) -> Arrays:
         inputs = {"frames": data.window(len(data), range(-self.examples.context, 0))}
+        window = Window(len(data), WHOLE, WHOLE)
         if self.examples.static_names:
-            inputs["static"] = self.examples.static_layers(data, Window(len(data), WHOLE, WHOLE))
+            inputs["static"] = self.examples.static_layers(data, window)
+        if self.examples.road_mask != "off":
+            inputs["roads"] = self.examples.roads(data, window)[..., 0]
         return {name: values[None].astype(float) for name, values in inputs.items()}
+
+    def described(self) -> dict[str, str]:
+        roads = "(batch, y, x) 1 on a road and 0 elsewhere; the forecast is multiplied by it."
+        return {**super().described(), "roads": roads}
 
     def spread(self, inputs: Arrays) -> np.ndarray:
         return super().spread(inputs)[self.channels]

@@ -3,21 +3,22 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Self, get_args
+from typing import Self
 
 import numpy as np
 import torch
 from torch import nn
 
+from foreframe.core.settings import converted
 from foreframe.core.stored import rebuilt, require
 from foreframe.data.grid import WHOLE, Grid
 from foreframe.models.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.models.grids.fitted_leads import places_among
 from foreframe.models.grids.windows import Window
-from foreframe.models.swinunet3d.examples import Examples, run_network
+from foreframe.models.swinunet3d.examples import Examples, RoadMask, run_network
 from foreframe.models.swinunet3d.footprint import require_room_to_forecast, tokens_in
 from foreframe.models.swinunet3d.intervals import Intervals, recent_offsets
-from foreframe.models.swinunet3d.network import SwinUNet3D, configure
+from foreframe.models.swinunet3d.network import SwinUNet3D, SwinUNet3DConfig
 from foreframe.models.swinunet3d.planning import plan
 from foreframe.models.swinunet3d.scaling import Scaling
 from foreframe.models.swinunet3d.task import MapTask
@@ -60,6 +61,8 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
         if len(task.split.validation):
             fitted.intervals = fitted._calibrated(task)
         else:
+            if not fitted.history.records:  # no step has shown that the network suits the data
+                fitted._run(task.batch(np.random.default_rng(0)))
             job.budget.on_note("too few frames to hold any out, so the intervals are rough")
         return fitted
 
@@ -133,6 +136,7 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
             "outputs": dict(zip(self.outputs, examples.outputs, strict=True)),
             "bytes_only": examples.bytes_only,
             "static": examples.static_names,
+            "road_mask": examples.road_mask,
             "precision": self.precision,
         }
         parts = {
@@ -158,6 +162,7 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
             rebuilt(bool, facts["bytes_only"], "bytes_only"),
             static,
             Scaling.restore(arrays, "static", len(static)) if static else None,
+            converted(facts["road_mask"], RoadMask, "road_mask"),
         )
         named = {name: place for place, name in enumerate(stored.targets)}
         require(outputs and outputs.items() <= named.items(), "outputs")
@@ -167,7 +172,7 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
         if facts["network"] is None:
             network = own_with_weights(stored.network, arrays)
         else:
-            config = configure(stored.name, facts["network"])
+            config = rebuilt(SwinUNet3DConfig, facts["network"])
             taken = config.context, config.leads, config.channels, config.static_layers
             require(
                 taken == (examples.context, len(stored.leads), channels, len(static)), "network"
@@ -175,5 +180,5 @@ class PublishedSwin(Forecaster[Grid, np.ndarray]):
             require(len(outputs) == len(config.outputs or range(channels)), "outputs")
             network = with_weights(lambda: SwinUNet3D(config), arrays)
         intervals = Intervals.restore(arrays, len(outputs), len(stored.leads))
-        require(facts["precision"] in get_args(Precision), "precision")
-        return cls(network, examples, tuple(outputs), facts["precision"], intervals)
+        precision = converted(facts["precision"], Precision, "precision")
+        return cls(network, examples, tuple(outputs), precision, intervals)

@@ -12,12 +12,12 @@ from foreframe.data.grid import Grid
 from foreframe.errors import InputError, quoted
 from foreframe.models.forecaster import Job
 from foreframe.models.grids.windows import crop_size, split_origins
-from foreframe.models.swinunet3d.examples import Examples
+from foreframe.models.swinunet3d.examples import Examples, RoadMask
 from foreframe.models.swinunet3d.flips import Flips
 from foreframe.models.swinunet3d.footprint import require_room_to_train, tokens_in
 from foreframe.models.swinunet3d.network import SwinUNet3D, SwinUNet3DConfig, configure
 from foreframe.models.swinunet3d.recipes import Training
-from foreframe.models.swinunet3d.scaling import Scaling, require_bytes, sample_frames
+from foreframe.models.swinunet3d.scaling import BYTE, Scaling, require_bytes, sample_frames
 from foreframe.models.swinunet3d.task import MapTask
 from foreframe.reading.grids.traffic4cast.layout import channel_names
 from foreframe.training.budget import Budget
@@ -29,11 +29,14 @@ _FOR_ANY_NETWORK = ("context", "outputs")
 
 
 def plan(data: Grid, job: Job) -> tuple[MapTask, Recipe]:
-    """Everything that the training loop needs, with a network that has not yet learned."""
+    """Everything that the training loop needs, with a new network or the caller's own."""
     sizes, fitting = settings.split(job.settings, SwinUNet3DConfig, Training)
-    training = Training.of(fitting if job.network is None else {"static": False, **fitting})
+    own = job.network.config if isinstance(job.network, SwinUNet3D) else None
+    if job.network is not None:
+        fitting = {"static": bool(own and own.static_layers), **fitting}
+    training = Training.of(fitting)
     static_names = data.static_names if training.static else ()
-    config = _network_config(data, job, sizes, training, len(static_names))
+    config = _network_config(data, job, sizes, training, len(static_names), own)
     flips = _flips(data, training, static_names)
     device, size = best_device(job.budget.device), crop_size(data, training.crop)
     per_pass, passes = training.passes(tokens_in(config, size), device)
@@ -45,24 +48,30 @@ def plan(data: Grid, job: Job) -> tuple[MapTask, Recipe]:
         require_room_to_train(config, size, per_pass, device, half)
     if config.source == "code" and isinstance(data.frames, np.ndarray):
         require_bytes(data.frames[: len(data)])
-    examples = _examples(split.past, config, job.leads, static_names)
+    examples = _examples(split.past, config, job, training, static_names)
     network = job.network
     if network is None:
         with seeded(job.budget.seed):
             network = SwinUNet3D(config)
         if training.recipe == "quick":
             _start_at_the_mean(network, examples)
-    task = MapTask(
-        network, data, split, examples, size, per_pass, _passes(job.budget, passes), flips
-    )
+    checks = _passes(job.budget, passes)
+    task = MapTask(network, data, split, examples, size, per_pass, checks, flips, training.loss)
     steps = job.budget.steps
     epochs = None if steps is None else steps * per_pass * passes / len(split.training)
-    return task, training.loop_recipe(config.dim, passes, epochs)
+    dim = config.dim if job.network is None else SwinUNet3DConfig.dim  # it sets the learning rate
+    return task, training.loop_recipe(dim, passes, epochs)
 
 
 def _network_config(
-    data: Grid, job: Job, given: Mapping[str, object], training: Training, static_layers: int
+    data: Grid,
+    job: Job,
+    given: Mapping[str, object],
+    training: Training,
+    static_layers: int,
+    own: SwinUNet3DConfig | None,
 ) -> SwinUNet3DConfig:
+    """`own` is that of a caller's SwinUNet3D, which must then suit the data and the settings."""
     for name in given.keys() & _FROM_DATA.keys():
         raise InputError(f"{name} follows from the data and is no setting; use {_FROM_DATA[name]}")
     if job.network is not None and (unused := [k for k in given if k not in _FOR_ANY_NETWORK]):
@@ -71,11 +80,17 @@ def _network_config(
         "channels": len(data.targets),
         "leads": len(job.leads),
         "static_layers": static_layers,
-        "outputs": _channels(data, given.get("outputs")),
+        "outputs": _channels(data, given.get("outputs", own and own.outputs)),
     }
-    return configure(
-        job.name, {"checkpointing": training.recipe == "published", **given, **derived}
-    )
+    if own is None:
+        checkpointing = training.recipe == "published"
+        return configure(job.name, {"checkpointing": checkpointing, **given, **derived})
+    for name, needed in vars(settings.override(own, {**given, **derived})).items():
+        if needed != getattr(own, name):
+            raise InputError(
+                f"your network has {name}={getattr(own, name)}, and this fit needs {name}={needed}"
+            )
+    return own
 
 
 def _channels(data: Grid, outputs: object) -> list[int] | None:
@@ -95,18 +110,27 @@ def _flips(data: Grid, training: Training, static: tuple[str, ...]) -> tuple[Fli
 
 
 def _examples(
-    past: Grid, config: SwinUNet3DConfig, leads: tuple[int, ...], static_names: tuple[str, ...]
+    past: Grid, config: SwinUNet3DConfig, job: Job, training: Training, static: tuple[str, ...]
 ) -> Examples:
-    scaling, as_bytes = Scaling.standard(sample_frames(past)), config.source == "code"
-    places = {id(run.static): run.static for run in past.runs if run.static is not None}
+    """Weights that come ready trained get no scaling from the data, since they never saw any."""
+    as_bytes, ready = config.source == "code", job.budget.steps == 0
+    scaling, unit = Scaling.standard(sample_frames(past)), BYTE if as_bytes else 1
+    if as_bytes and (training.offset or training.unit):
+        raise InputError("the authors' configuration divides by 255, and takes no offset or unit")
+    if as_bytes or ready or training.offset or training.unit:
+        scaling = Scaling.fixed(scaling.offset, training.offset or 0, training.unit or unit)
+    static_scaling = None
+    if static:
+        places = {id(run.static): run.static for run in past.runs if run.static is not None}
+        static_scaling = Scaling.standard(np.stack(list(places.values())))
+        static_scaling = Scaling.fixed(static_scaling.offset, 0, unit) if ready else static_scaling
+    mapped = [run.roads is not None for run in past.runs]
+    road_mask: RoadMask = "off"
+    if as_bytes and training.road_mask and any(mapped):
+        road_mask = "required" if all(mapped) and not ready else "where-known"
+    outputs = config.outputs or tuple(range(config.channels))
     return Examples(
-        config.context,
-        leads,
-        config.outputs or tuple(range(config.channels)),
-        Scaling.of_bytes(scaling.offset) if as_bytes else scaling,
-        as_bytes,
-        static_names,
-        Scaling.standard(np.stack(list(places.values()))) if static_names else None,
+        config.context, job.leads, outputs, scaling, as_bytes, static, static_scaling, road_mask
     )
 
 

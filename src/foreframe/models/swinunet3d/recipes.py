@@ -12,6 +12,7 @@ from foreframe.core.settings import override, require_positive
 from foreframe.errors import InputError
 from foreframe.training.devices import Precision
 from foreframe.training.lamb import Lamb
+from foreframe.training.losses import Loss
 from foreframe.training.recipe import Recipe
 
 _TOKENS = {"cpu": 2**13, "cuda": 2**16}  # in one pass through the network, unless one map has more
@@ -31,10 +32,14 @@ class Training:
     flips: bool = False
     headings: tuple[str, ...] | None = None  # of eight (volume, speed) channels, for flips
     static: bool = True  # use the data's static layers
+    road_mask: bool = True  # for the authors' configuration, in a city that has its static file
+    loss: Loss = "squared"
+    offset: tuple[float, ...] | None = None  # the network sees (values - offset) / unit,
+    unit: tuple[float, ...] | None = None  # with one number for all channels or one for each
     precision: Precision = "auto"
 
     def __post_init__(self) -> None:
-        require_positive(self, "batch", "accumulate", "crop", "learning_rate")
+        require_positive(self, "batch", "accumulate", "crop", "learning_rate", "unit")
         if self.weight_decay < 0:
             raise InputError(f"setting weight_decay={self.weight_decay} must not be negative")
         if self.batch and self.accumulate and self.batch % self.accumulate:

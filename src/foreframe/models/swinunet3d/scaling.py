@@ -3,13 +3,14 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from foreframe.core.metrics import known_mean
 from foreframe.core.stored import array_of, require
 from foreframe.data.grid import Grid
 from foreframe.errors import InputError
 
-_BYTE = 255.0
+BYTE = 255.0
 _SAMPLE_VALUES = 2**23
 _FEWEST_FRAMES = 8
 FARTHEST = 1e4  # standard deviations; keeps a wild reading from overflowing in the network
@@ -33,9 +34,12 @@ class Scaling:
         return cls(mean, np.where(varies, spread, 1.0), np.zeros_like(mean))
 
     @classmethod
-    def of_bytes(cls, mean: np.ndarray) -> "Scaling":
-        """From 0..255 to 0..1."""
-        return cls(np.zeros_like(mean), np.full_like(mean, _BYTE), mean / _BYTE)
+    def fixed(cls, mean: np.ndarray, offset: ArrayLike, unit: ArrayLike) -> "Scaling":
+        """By given numbers, one for all channels or one for each, for data of this mean."""
+        if not {np.size(offset), np.size(unit)} <= {1, len(mean)}:
+            raise InputError(f"settings offset and unit take one number, or {len(mean)} of them")
+        offset, unit = np.full(len(mean), offset, float), np.full(len(mean), unit, float)
+        return cls(offset, unit, (mean - offset) / unit)
 
     @classmethod
     def restore(cls, arrays: dict[str, np.ndarray], part: str, channels: int) -> "Scaling":
@@ -67,7 +71,7 @@ def sample_frames(data: Grid) -> np.ndarray:
 def require_bytes(values: np.ndarray) -> None:
     """Refuse what the sigmoid of the authors' network could never give."""
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if low < 0 or high > _BYTE:
+    if low < 0 or high > BYTE:
         raise InputError(
             f"swinunet3d-2021 takes values from 0 to 255, and the data has {low:g} to {high:g}; "
             "use swinunet3d, which scales any data"

@@ -1,17 +1,16 @@
-"""Masked squared error on windows of a grid, for the training loop."""
+"""Windows of a grid and the loss on them, for the training loop."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from foreframe.data.grid import Grid
-from foreframe.errors import InputError
 from foreframe.models.grids.windows import Split, random_windows, spread_windows
 from foreframe.models.swinunet3d.examples import Examples, Mirror, run_network
 from foreframe.models.swinunet3d.flips import Flips
+from foreframe.training.losses import Loss, summed_loss
 from foreframe.training.recipe import Batch
 
 
@@ -27,6 +26,7 @@ class MapTask:
     per_pass: int  # windows
     validation_passes: int
     flips: tuple[Flips, Flips] | None  # of the frames and of the static layers
+    criterion: Loss
 
     def batch(self, rng: np.random.Generator) -> Batch:
         past = self.split.past
@@ -35,8 +35,8 @@ class MapTask:
         return self.examples.batch(past, windows, truth=True, mirror=mirror)
 
     def loss(self, batch: Batch, share: float) -> Tensor:
-        squares, count = self._squared_error(batch)
-        return squares / count.clamp(min=1)
+        total, count = self._summed(batch)
+        return total / count.clamp(min=1)
 
     def validation(self) -> Iterator[Batch]:
         most = self.per_pass * self.validation_passes
@@ -45,15 +45,8 @@ class MapTask:
             yield self.examples.batch(self.data, windows[first : first + self.per_pass], truth=True)
 
     def score(self, batch: Batch) -> tuple[float, float]:
-        squares, count = self._squared_error(batch)
-        return squares.item(), count.item()
+        total, count = self._summed(batch)
+        return total.item(), count.item()
 
-    def _squared_error(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        forecast, truth = run_network(self.network, batch), batch["truth"]
-        if forecast.shape != truth.shape:
-            raise InputError(
-                f"the network turns {tuple(batch['frames'].shape)} into {tuple(forecast.shape)}, "
-                f"and must give {tuple(truth.shape)}: (batch, leads, y, x, channel)"
-            )
-        known = ~truth.isnan()
-        return torch.where(known, forecast - truth, 0).square().sum(), known.sum()
+    def _summed(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return summed_loss(self.criterion, run_network(self.network, batch), batch["truth"])

@@ -17,6 +17,7 @@ from foreframe.data.options import ReadOptions
 from foreframe.data.summary import Readings, Summary
 from foreframe.errors import InputError, quoted
 from foreframe.reading.grids.traffic4cast.layout import DATASET, FREQ, STATIC_NAMES, STEP, names_of
+from foreframe.reading.grids.traffic4cast.roads import road_mask
 
 _DAY_FILE = re.compile(r"(\d{4}-\d\d-\d\d)_(.+)_8ch\.h5")
 _DAY_FRAMES = 288
@@ -62,7 +63,7 @@ def read_cities(source: Any, options: ReadOptions) -> Grid:
     names = names_of(frame[2])
     channels = _chosen(names, options.target, "channel")
     frames = DayFrames([day.path for day in days], lengths, frame, channels)
-    static_names, static = _static(days, frame[:2], options.static)
+    static_names, static, roads = _static(days, frame[:2], options.static)
     starts = np.cumsum([0, *lengths]).tolist()
     pairs = zip(days, lengths, strict=True)
     times = np.concatenate([day.date + STEP * np.arange(length) for day, length in pairs])
@@ -72,7 +73,8 @@ def read_cities(source: Any, options: ReadOptions) -> Grid:
         Clock(FREQ),
         targets=tuple(names[channel] for channel in channels),
         runs=tuple(
-            Run(starts[k], starts[k + 1], static.get(day.city)) for k, day in enumerate(days)
+            Run(starts[k], starts[k + 1], static.get(day.city), roads.get(day.city))
+            for k, day in enumerate(days)
         ),
         static_names=static_names,
         options=replace(options, freq=FREQ),
@@ -137,16 +139,18 @@ def _chosen(names: tuple[str, ...], wanted: tuple[str, ...], what: str) -> list[
 
 def _static(
     days: list[_Day], size: tuple[int, ...], wanted: tuple[str, ...]
-) -> tuple[tuple[str, ...], dict[str, np.ndarray]]:
-    """The layers' names, and each city's layers. Unless asked for, all cities must have them."""
+) -> tuple[tuple[str, ...], dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """The layers' names, and each city's layers and roads. Layers count only if all have them."""
     files = {day.city: static_file(day.home, day.city) for day in days}
-    if lacking := [path for path in files.values() if not path.is_file()]:
+    whole = {city: read_static(path, size) for city, path in files.items() if path.is_file()}
+    roads = {city: road_mask(layers) for city, layers in whole.items()}
+    if lacking := [path for city, path in files.items() if city not in whole]:
         if wanted:
             raise InputError(f"--static needs {quoted(lacking)}; fetch that, or leave it out")
-        return (), {}
+        return (), {}, roads
     layers = _chosen(STATIC_NAMES, wanted, "static layer")
-    static = {city: read_static(path, size)[..., layers] for city, path in files.items()}
-    return tuple(STATIC_NAMES[layer] for layer in layers), static
+    static = {city: each[..., layers] for city, each in whole.items()}
+    return tuple(STATIC_NAMES[layer] for layer in layers), static, roads
 
 
 def static_file(folder: Path, city: str) -> Path:
