@@ -58,8 +58,12 @@ def interpolate(values: np.ndarray, knots: Sequence[float], levels: Sequence[flo
 def at_scores(values: np.ndarray, knots: Sequence[float], scores: np.ndarray) -> np.ndarray:
     """As `interpolate`, but each row of (..., knots) has its own (..., count) normal scores."""
     left, share = _segments(knots, scores)
-    low, gap = (np.take_along_axis(each, left, -1) for each in (values, np.diff(values)))
-    return np.asarray(low + share * gap)
+    low, gap = values[..., :-1].ravel(), np.diff(values).ravel()
+    places = left + np.arange(0, len(gap), len(knots) - 1).reshape(*values.shape[:-1], 1)
+    found = gap.take(places)
+    found *= share
+    found += low.take(places)
+    return np.asarray(found)
 
 
 def _segments(knots: Sequence[float], scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,8 +73,11 @@ def _segments(knots: Sequence[float], scores: np.ndarray) -> tuple[np.ndarray, n
         scores = scores.copy()
         beyond = np.expm1(_TAIL_RATE * (np.abs(scores[far]) - _TAIL_START)) / _TAIL_RATE
         scores[far] = np.copysign(_TAIL_START + beyond, scores[far])
-    left = np.searchsorted(known[1:-1], scores, side="right")
-    return left, (scores - known[left]) / np.diff(known)[left]
+    known, passed = known.astype(scores.dtype), np.zeros(scores.shape, np.uint8)
+    for knot in known[1:-1]:  # several times faster than a search, for so few knots
+        passed += (scores >= knot).view(np.uint8)
+    left = passed.astype(np.intp)
+    return left, (scores - known.take(left)) / np.diff(known).take(left)
 
 
 def chance_above(

@@ -25,6 +25,12 @@ class Limits:
         """True where the values only rise, from one restart to the next."""
         return np.asarray(self.start > -np.inf)
 
+    @property
+    def counted(self) -> np.ndarray:
+        """True for counts: whole numbers from zero up, between limits that are whole too."""
+        whole_limits = (np.floor(self.low) == self.low) & (np.floor(self.high) == self.high)
+        return np.asarray(self.whole & (self.low >= 0) & whole_limits)
+
     def floors(self) -> np.ndarray:
         """The lowest value at each step, to broadcast against (cases, leads, targets)."""
         first = np.maximum(self.low, self.start)[:, None]

@@ -21,10 +21,16 @@ from foreframe.core.quantiles import (
 from foreframe.core.settings import is_number
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
+from foreframe.forecasts.crossing import Lasting, crossing_table, series_crossings
 from foreframe.forecasts.limits import Limits
+from foreframe.forecasts.paths import PATHS, all_paths, step_means
+from foreframe.forecasts.reducing import By, reduce_series
+from foreframe.forecasts.spans import Per
+from foreframe.forecasts.tables import keyed, nixtla_ids, nixtla_names, to_polars
 from foreframe.forecasts.writing import TABLE_SUFFIXES, write_table
 
 if TYPE_CHECKING:
+    import polars as pl
     import xarray as xr
 
     from foreframe.core.figures import Picture
@@ -86,7 +92,7 @@ class SeriesForecast:
 
         Scores from a standard normal give each step's distribution, however they hang together.
         The values obey the limits, a meter's rise from one restart to the next, and directions lie
-        from 0 to 360. Steps that are not `given` are NaN. Nothing is rounded: see `limits.whole`.
+        from 0 to 360. Steps that are not `given` are NaN. Nothing is rounded: see `limits.counted`.
         """
         values = at_scores(self.knots, KNOTS, scores)
         self.limits.keep_rising(values)
@@ -104,6 +110,14 @@ class SeriesForecast:
         for place, part in self.batches(len(KNOTS)):
             chances[place] = part._chance(1 if side == "above" else -1, levels[place, None])
         return np.where(self.given, chances, np.nan)
+
+    def chance_between(self, above: float | np.ndarray, below: float | np.ndarray) -> np.ndarray:
+        """(cases, leads, targets) chances of lying above the one level and below the other."""
+        over, under = self.chance("above", above), self.chance("below", below)
+        # Of two ways to subtract, take the one between small chances, which rounding spares.
+        too_high = self.chance("above", np.nextafter(below, -np.inf))
+        too_low = self.chance("below", np.nextafter(above, np.inf))
+        return np.clip(np.where(over < under, over - too_high, under - too_low), 0, 1)
 
     def truth(self) -> np.ndarray:
         """(cases, leads, targets) readings at these steps, a direction written near its median."""
@@ -126,10 +140,18 @@ class SeriesForecast:
         by_case = ("cases", "knots", "limits", "made", "absent", "surprised")
         return replace(self, **{name: getattr(self, name)[cases] for name in by_case})
 
-    def to_pandas(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:
+    def to_pandas(
+        self,
+        above: float | None = None,
+        below: float | None = None,
+        *,
+        mean: bool = False,
+        nixtla: bool = False,
+    ) -> pd.DataFrame:
         """Columns `id, target, time, forecast, q0.1 ...`; `forecast` is the median.
 
-        `above` and `below` each add a column with the chance of being past that level.
+        `above` and `below` each add a column with the chance of being past that level. Several id
+        columns follow, and `mean` comes last. `nixtla` gives `unique_id, ds, MODEL, MODEL-lo-80`.
         """
         sides = {"above": above, "below": below}
         chances = {side: self.chance(side, at) for side, at in sides.items() if at is not None}
@@ -141,44 +163,87 @@ class SeriesForecast:
             columns[:, done : done + len(rows)] = rows.T
             done += len(rows)
         asked = {f"p_{side}_{sides[side]:.12g}": self._rows(one) for side, one in chances.items()}
-        return self._table(dict(zip(names, columns, strict=True)) | asked)
+        means = {"mean": self._rows(step_means(self))} if mean else {}
+        table = self.table(dict(zip(names, columns, strict=True)) | asked | means)
+        if nixtla:
+            renamed = {"time": "ds"} | nixtla_names(self.model, self.levels)
+            values = table[[*renamed, *asked, *means]].rename(columns=renamed)
+            return pd.concat([nixtla_ids(self.data, table).rename("unique_id"), values], axis=1)
+        return table[[*table.columns.drop("mean"), "mean"]] if mean else table
+
+    def to_polars(
+        self,
+        above: float | None = None,
+        below: float | None = None,
+        *,
+        mean: bool = False,
+        nixtla: bool = False,
+    ) -> "pl.DataFrame":
+        """`to_pandas` as a Polars frame."""
+        return to_polars(self.to_pandas(above, below, mean=mean, nixtla=nixtla))
 
     def probability(self, above: float | None = None, below: float | None = None) -> pd.DataFrame:
         """Columns `id, target, time, probability`: each step's chance of passing a level.
 
         With both, it is the chance of lying above the one and below the other.
         """
-        if above is None and below is None:
-            raise InputError("probability needs a level: pass above= or below=")
-        sides = {"above": above, "below": below}
-        chances = [self.chance(side, level) for side, level in sides.items() if level is not None]
-        if above is not None and below is not None and above >= below:
+        if above is None or below is None:
+            side, level = ("above", above) if below is None else ("below", below)
+            if level is None:
+                raise InputError("probability needs a level: pass above= or below=")
+            return self.table({"probability": self._rows(self.chance(side, level))})
+        chances = self.chance_between(above, below)
+        if above >= below:
             raise InputError(f"nothing is both above {above} and below {below}; ask for each alone")
-        if above is not None and below is not None:
-            # Of two ways to subtract, take the one between small chances, which rounding spares.
-            over = self.chance("above", np.nextafter(below, -np.inf))
-            under = self.chance("below", np.nextafter(above, np.inf))
-            chances = [np.where(chances[0] < chances[1], chances[0] - over, chances[1] - under)]
-        return self._table({"probability": self._rows(np.clip(chances[0], 0, 1))})
+        return self.table({"probability": self._rows(chances)})
+
+    def paths(self, count: int = PATHS, seed: int | None = 0) -> "xr.DataArray":
+        """Sample futures `(id, target, lead, path)`, which agree with the quantiles and limits.
+
+        Leads, targets and series hang together as their past errors did, so paths can be added up.
+        """
+        import xarray as xr
+
+        values, axes = all_paths(self, count, seed), ("id", "target", "lead", "path")
+        return xr.DataArray(values, self._coordinates() | {"path": np.arange(count)}, axes, "paths")
+
+    def reduce(
+        self, how: str, per: Per = None, by: By = None, *, paths: int = PATHS, seed: int | None = 0
+    ) -> pd.DataFrame:
+        """The "sum", "mean", "max" or "min": `id, target, time, mean, forecast, q0.1 ...`.
+
+        It is over the horizon, or `per` span such as "1D", "W" or "MS"; `time` is the span's start.
+        `by` also reduces across series, keeping those id columns; `by=[]` is the grand total.
+        """
+        return reduce_series(self, how, per, by, paths, seed)
+
+    def crossing(
+        self,
+        above: float | None = None,
+        below: float | None = None,
+        *,
+        lasting: Lasting = None,
+        paths: int = PATHS,
+        seed: int | None = 0,
+    ) -> pd.DataFrame:
+        """Columns `id, target, probability, time`: the chance of passing a level in the horizon.
+
+        With `lasting`, it must stay past for that long on end. `time` is the median start among
+        the paths that cross. `above=80, below=20` asks for either; `above=20, below=80` for both.
+        """
+        return crossing_table(self, series_crossings(self, above, below, lasting, paths, seed))
 
     def to_xarray(self) -> "xr.Dataset":
         """`forecast (id, lead, target)` and `quantiles`, with each step's time (UTC if zoned)."""
         import xarray as xr
 
-        axes, clock = ("id", "lead", "target"), self.data.clock
-        times = self.data.times(self.cases, 0, self.horizon)
+        axes = ("id", "lead", "target")
         return xr.Dataset(
             {
                 "forecast": (axes, self.at((0.5,))[..., 0]),
                 "quantiles": ((*axes, "quantile"), self.at(self.levels)),
             },
-            coords={
-                "id": [self.data.ids[series] for series in self.cases.series],
-                "lead": np.arange(1, self.horizon + 1),
-                "target": list(self.data.targets),
-                "quantile": list(self.levels),
-                "time": (axes[:2], clock.local(times) if clock.guessed else times),
-            },
+            coords=self._coordinates() | {"quantile": list(self.levels)},
         )
 
     def save(self, path: PathLike, above: float | None = None, below: float | None = None) -> None:
@@ -186,17 +251,51 @@ class SeriesForecast:
         check_apart(path, self.data.sources)
         write_table(self.to_pandas(above, below), path)
 
-    def plot(self, path: PathLike | None = None) -> "Picture":
-        """History, forecast, band and any truth, for the first few series."""
+    def plot(
+        self,
+        path: PathLike | None = None,
+        *,
+        id: object = None,
+        target: object = None,
+        above: float | None = None,
+        below: float | None = None,
+        paths: int = 0,
+    ) -> "Picture":
+        """History, forecast, band and any truth, for the first few series or the ones named.
+
+        `above` and `below` draw a level with the chance of passing it, and `paths` some samples.
+        """
         from foreframe.forecasts.series_plots import plot_forecast
 
         check_apart(path, self.data.sources)
-        low, high = min(self.levels, default=0.5), max(self.levels, default=0.5)
-        low, high = (low, high) if low < 0.5 < high else (0.1, 0.9)
-        band = self.at((low, 0.5, high))
-        return plot_forecast(self.data, self.cases, band, high - low, self.made, self.model).saved(
-            path
+        return plot_forecast(self, id, target, above, below, paths).saved(path)
+
+    def table(self, columns: dict[str, np.ndarray], repeats: int = 1) -> pd.DataFrame:
+        """These columns beside the id, target and time of each `given` step, in that order."""
+        series, targets, times = (
+            self._rows(np.broadcast_to(each, self.absent.shape)).repeat(repeats)
+            for each in (
+                self.cases.series[:, None, None],
+                np.arange(len(self.data.targets)),
+                self.data.times(self.cases, 0, self.horizon)[..., None],
+            )
         )
+        return keyed(self.data, self.data.id_table, series, targets, {"time": times}, columns)
+
+    def _coordinates(self) -> dict[str, object]:
+        clock, ids = self.data.clock, self.data.id_table.iloc[self.cases.series]
+        times = self.data.times(self.cases, 0, self.horizon)
+        taken = ("id", "lead", "target", "time", "path", "quantile", "forecast", "quantiles")
+        return {
+            "id": np.array(ids.index.tolist()),
+            "lead": np.arange(1, self.horizon + 1),
+            "target": list(self.data.targets),
+            "time": (("id", "lead"), clock.local(times) if clock.guessed else times),
+            **{
+                f"id_{name}" if name in taken else name: ("id", np.array(column.tolist()))
+                for name, column in ids.items()
+            },
+        }
 
     def _confined(self, values: np.ndarray) -> np.ndarray:
         """(cases, leads, targets, any) values, changed in place to what they can be."""
@@ -212,7 +311,10 @@ class SeriesForecast:
         def past(value: np.ndarray | float) -> np.ndarray:
             return chance_above(knots, KNOTS, sign * value, limits.least_spread[:, None])
 
-        chance = past(level)
+        # A count is above 2 when it rounds to 3, which is when its unrounded value is above 2.5.
+        chance = past(
+            np.where(limits.counted[:, None], sign * (np.floor(sign * level) + 0.5), level)
+        )
         if limits.circular.any():
             # The arc from the level to north, as it lies in each turn that the quantiles reach.
             start, north = np.clip(level, 0, TURN), TURN * (sign > 0)
@@ -226,20 +328,3 @@ class SeriesForecast:
     def _rows(self, values: np.ndarray) -> np.ndarray:
         """(cases, leads, targets, ...) as a row for each `given` step, by case, target and time."""
         return np.asarray(values.swapaxes(1, 2)[self.given.swapaxes(1, 2)])
-
-    def _table(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
-        """The id, target and time of each of the `_rows`, and these columns."""
-        series, targets, times = (
-            self._rows(np.broadcast_to(each, self.absent.shape))
-            for each in (
-                self.cases.series[:, None, None],
-                np.arange(len(self.data.targets)),
-                self.data.times(self.cases, 0, self.horizon)[..., None],
-            )
-        )
-        keys = {
-            "id": pd.array(self.data.ids, "str").take(series),
-            "target": pd.array(self.data.targets, "str").take(targets),
-            "time": self.data.clock.index(times),
-        }
-        return pd.DataFrame(keys | columns, copy=False)

@@ -1,6 +1,6 @@
 """Single forecasts of series, as pictures with captions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def example(forecast: SeriesForecast, case: int, target: int) -> Example:
     """History, median, 80% interval and any truth."""
     one, data = forecast.part(np.array([case])), forecast.data
     picture, axes = panel()
-    draw_case(axes, data, one.cases, target, one.at((0.1, 0.5, 0.9))[0, :, target], 0.8)
+    draw_case(axes, replace(one, levels=(0.1, 0.9)), target)
     axes.tick_params(labelsize=9)
     start = data.clock.captions(data.times(one.cases, 0, 1))[0]
     return Example(data.label(one.cases.series[0], target), start, picture.embedded())

@@ -1,0 +1,189 @@
+"""How the errors of forecasts hang together, across leads, targets and series: their copula.
+
+Quantiles describe each step alone. This module draws standard normal scores, one for each step,
+that are related as the history's own errors were. Looking each score up in its step's quantiles
+then gives a path. Only the history before the origin is read, so the rule serves every model.
+docs/decisions.md describes the method and what each part is worth.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+CONTEXT = 1024  # steps of history that are read
+
+# The autoregression's inputs: the mean of the values from the first to the last of these lags.
+_LAG_SPANS = ((1, 1), (2, 2), (1, 8), (1, 64))
+_RIDGE = 2.0  # pulls the coefficients of a short history toward zero, which is independence
+_LEVEL_DOUBT = 0.4  # variance of an error in the level, as a share of that of the horizon's mean
+_DEGREES = 8  # of freedom of the Student copula: some paths are calm throughout, and some stormy
+
+_COMPARED = 512  # newest errors, by which series are compared with each other
+_STRETCHES = 24  # sums of errors are compared over at least this many separate stretches
+_LARGEST_ERROR = 4.0  # in standard deviations, so that one outlier does not tie two series
+_POOL = 4096  # fewest random mixtures of past errors that the paths choose from
+_DENSE_LEADS = 512  # up to here a matrix product is faster than a Fourier transform
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The random numbers behind one set of paths.
+
+    Every series uses the same ones. That is what ties series together, and it makes the paths of
+    one series independent of which others are drawn with it.
+    """
+
+    count: int  # of paths
+    mixtures: np.ndarray  # (_COMPARED, pool) a weight for each past step
+    private: np.ndarray  # (pool,) each series reads this from a place of its own
+    picks: np.ndarray  # (leads + _DEGREES + 2, pairs of paths) places in the pool
+
+    @classmethod
+    def of(cls, count: int, horizon: int, seed: int | None) -> "Noise":
+        random, pool = np.random.default_rng(seed), max(_POOL, count)
+        return cls(
+            count,
+            random.standard_normal((_COMPARED, pool), np.float32),
+            random.standard_normal(pool, np.float32),
+            random.integers(pool, size=(horizon + _DEGREES + 2, (count + 1) // 2)),
+        )
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """What is needed to draw the scores of some rows, each one target of one series."""
+
+    response: np.ndarray  # (rows, leads) how much of a shock is left after 0, 1, 2 ... steps
+    shocks: np.ndarray  # (rows, pool) standard normal; correlated across rows as single errors
+    slow_shocks: np.ndarray  # the same, correlated as sums of errors over many steps
+
+    def __getitem__(self, rows: slice) -> "Dependence":
+        return Dependence(*(getattr(self, one.name)[rows] for one in fields(self)))
+
+    @classmethod
+    def of(
+        cls, history: np.ndarray, periods: np.ndarray, keys: np.ndarray, horizon: int, noise: Noise
+    ) -> "Dependence":
+        """From (rows, steps) histories with NaN gaps, their cycles, and a number for each row."""
+        coefficients, errors = _autoregression(_anomalies(history, periods))
+        errors = errors[:, ::-1][:, :_COMPARED]  # newest first, so that all rows line up
+        readings = np.count_nonzero(errors, axis=1)
+        errors = np.clip(_unit(errors, readings), -_LARGEST_ERROR, _LARGEST_ERROR)
+        sums = _moving_sums(errors, np.clip(readings // _STRETCHES, 1, horizon))
+        pool = len(noise.private)
+        private = sliding_window_view(np.tile(noise.private, 2), pool)[keys % pool]
+
+        def mixed(past: np.ndarray) -> np.ndarray:
+            # The private part counts as one more error. It is all that a constant series has.
+            shocks = past.astype(np.float32) @ noise.mixtures[: past.shape[1]] + private
+            shocks -= shocks.mean(axis=1, keepdims=True)
+            return np.asarray(shocks / shocks.std(axis=1, keepdims=True))
+
+        return cls(_response(coefficients, horizon), mixed(errors), mixed(_unit(sums, readings)))
+
+    def scores(self, noise: Noise) -> np.ndarray:
+        """(rows, leads, paths) standard normal scores. Every second path mirrors the one before."""
+        rows, horizon = self.response.shape
+        shocks = self.shocks.take(noise.picks[:-2], axis=1)
+        shocks, storm = shocks[:, :horizon], shocks[:, horizon:]
+        drift, level = self.slow_shocks.take(noise.picks[-2:], axis=1).swapaxes(0, 1)[:, :, None]
+        # Series can share their slow swings and not their single steps. Replacing the mean of the
+        # shocks gives them that, and leaves each series' own shocks independent normal draws.
+        shocks += drift / np.float32(np.sqrt(horizon)) - shocks.mean(axis=1, keepdims=True)
+
+        spread = np.sqrt(np.cumsum(self.response**2, axis=1))[..., None]  # of each lead's error
+        in_mean = _convolved(self.response, 1 / spread[:, ::-1]) / horizon  # each shock's part
+        doubt = _LEVEL_DOUBT * (in_mean**2).sum(axis=1, keepdims=True)
+        errors = _convolved(self.response, shocks)
+        errors /= spread
+        errors += np.sqrt(doubt) * level
+        errors /= np.sqrt((1 + doubt) * (storm**2).mean(axis=1, keepdims=True))
+
+        scores = np.empty((rows, horizon, noise.count), np.float32)
+        scores[..., ::2] = errors = normal_of_student(errors)
+        np.negative(errors[..., : noise.count // 2], out=scores[..., 1::2])
+        return scores
+
+
+def normal_of_student(values: np.ndarray) -> np.ndarray:
+    """The normal scores of Student's t values, by a closed form that is right to 0.01."""
+    logs = np.log(1 + values**2 / (_DEGREES + 1 / 12))
+    factor = ((8 * _DEGREES + 1) / (8 * _DEGREES + 9)) ** 2 * (_DEGREES + 19 / 12)
+    return np.asarray(np.copysign(np.sqrt(factor * logs), values))
+
+
+def _anomalies(history: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """Each history less its mean cycle, which any forecast knows; NaN in the gaps."""
+    rows, steps = history.shape
+    known = ~np.isnan(history)
+    size = np.fmax.reduce(np.abs(history), axis=1, keepdims=True)
+    history = history / np.where(size > 0, size, 1)  # so that no square overflows
+    periods = np.where(3 * periods <= known.sum(axis=1), periods, 1)[:, None]
+    phases = (np.arange(steps)[::-1] % periods).astype(int) + steps * np.arange(rows)[:, None]
+    sums, counts = (
+        np.bincount(phases.ravel(), each.ravel()) for each in (np.where(known, history, 0), known)
+    )
+    anomalies = history - (sums / np.maximum(counts, 1))[phases]
+    return np.where(np.abs(anomalies) < 1e-13, 0, anomalies)  # rounding is no error
+
+
+def _autoregression(anomalies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, lags) coefficients from lag 1 on, and (rows, steps) one-step errors, zero in gaps."""
+    known, (rows, steps) = ~np.isnan(anomalies), anomalies.shape
+    readings, longest = known.sum(axis=1), _LAG_SPANS[-1][1]
+    values = _unit(np.where(known, anomalies, 0), readings)
+    # A step after a gap, or the very first one, has nothing to be forecast from.
+    usable = known & np.pad(known[:, :-1], ((0, 0), (1, 0)))
+    before = np.pad(values, ((0, 0), (longest + 1, 0))).cumsum(axis=1)
+    inputs, weights = np.empty((rows, len(_LAG_SPANS), steps)), np.zeros((len(_LAG_SPANS), longest))
+    for place, (first, last) in enumerate(_LAG_SPANS):
+        newest, oldest = (before[:, longest - lag :][:, :steps] for lag in (first - 1, last))
+        weights[place, first - 1 : last] = weight = 1 / (last - first + 1)
+        inputs[:, place] = (newest - oldest) * (weight * usable)
+    values *= usable
+    gram, moments = inputs @ inputs.swapaxes(1, 2), inputs @ values[..., None]
+
+    def fitted(penalty: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(gram + penalty * np.eye(len(_LAG_SPANS)), moments)
+
+    # The penalty scales with the unexplained variance, so a smooth series is hardly held back.
+    left = (values**2).sum(axis=1) - (fitted(np.array(1e-3)) * moments).sum(axis=(1, 2))
+    found = fitted(_RIDGE * (left / np.maximum(readings, 1) + 1e-6)[:, None, None]).swapaxes(1, 2)
+    return found[:, 0] @ weights, values - (found @ inputs)[:, 0]
+
+
+def _response(coefficients: np.ndarray, horizon: int) -> np.ndarray:
+    """(rows, leads): the autoregression run on from a single shock of 1."""
+    lags = coefficients.shape[1]
+    response = np.zeros((len(coefficients), lags + horizon))
+    response[:, lags] = 1
+    for lead in range(1, horizon):
+        following = np.einsum("ij,ij->i", coefficients[:, ::-1], response[:, lead : lead + lags])
+        response[:, lags + lead] = np.clip(following, -lead - 1, lead + 1)  # at most a trend
+    return np.where(np.abs(response) < 1e-9, 0, response)[:, lags:].astype(np.float32)
+
+
+def _convolved(response: np.ndarray, shocks: np.ndarray) -> np.ndarray:
+    """(rows, leads, paths): at each lead, the sum of what is left of the shocks so far."""
+    horizon = response.shape[1]
+    if horizon > _DENSE_LEADS:
+        size = 1 << (2 * horizon - 1).bit_length()
+        spectrum = np.fft.rfft(response, size)[..., None] * np.fft.rfft(shocks, size, axis=1)
+        return np.fft.irfft(spectrum, size, axis=1)[:, :horizon]
+    padded = np.pad(response, ((0, 0), (horizon - 1, 0)))
+    matrix = sliding_window_view(padded, horizon, axis=1)[..., ::-1]
+    return np.asarray(np.ascontiguousarray(matrix) @ shocks)
+
+
+def _moving_sums(values: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """At each step of (rows, steps) values, the sum of the row's `width` values that end there."""
+    totals = np.pad(values, ((0, 0), (1, 0))).cumsum(axis=1)
+    starts = np.maximum(np.arange(1, totals.shape[1]) - widths[:, None], 0)
+    return np.where(values == 0, 0, totals[:, 1:] - np.take_along_axis(totals, starts, axis=1))
+
+
+def _unit(values: np.ndarray, readings: np.ndarray) -> np.ndarray:
+    """(rows, steps) values scaled to a mean square of 1 over each row's count of readings."""
+    power = (values**2).sum(axis=1) / np.maximum(readings, 1)
+    return np.asarray(values / np.sqrt(np.where(power > 0, power, 1))[:, None])

@@ -1,0 +1,167 @@
+"""Totals, means, peaks and lows of a forecast, with intervals, from its sample paths."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from foreframe.core.circle import TURN, near
+from foreframe.core.quantiles import column_names
+from foreframe.errors import unknown
+from foreframe.forecasts.paths import check_paths, path_batches, require_room
+from foreframe.forecasts.spans import Per, span_starts
+from foreframe.forecasts.tables import keyed
+
+if TYPE_CHECKING:
+    from foreframe.forecasts.series import SeriesForecast
+
+# How values are combined; a mean is a sum that is divided afterward.
+REDUCTIONS = {"sum": np.add, "mean": np.add, "max": np.maximum, "min": np.minimum}
+
+By = str | Sequence[str] | None
+
+_SUMMARY_VALUES = 500_000
+
+
+def check_reduction(how: object) -> None:
+    """Refuse a name that is not among the `REDUCTIONS`."""
+    if not isinstance(how, str) or how not in REDUCTIONS:
+        raise unknown("reduction", how, REDUCTIONS)
+
+
+def summary_names(levels: Sequence[float]) -> list[str]:
+    """The table column of each figure of a `summary`."""
+    return ["mean", "forecast", *column_names(levels)]
+
+
+def summary(samples: np.ndarray, levels: Sequence[float]) -> np.ndarray:
+    """(..., paths) as (..., 2 + levels): their mean, their median, and these quantiles."""
+    ordered, last = np.sort(samples, axis=-1), samples.shape[-1] - 1
+    left, share = np.divmod(np.array([0.5, *levels]) * last, 1)
+    low, high = (ordered[..., np.minimum(left.astype(int) + step, last)] for step in (0, 1))
+    means = samples.mean(axis=-1, keepdims=True)
+    return np.concatenate([means, low + share * (high - low)], axis=-1)
+
+
+def reduce_series(
+    forecast: "SeriesForecast", how: str, per: Per, by: By, count: int, seed: int | None
+) -> pd.DataFrame:
+    """The table of `SeriesForecast.reduce`."""
+    check_reduction(how)
+    check_paths(count, seed)
+    data = forecast.data
+    ids, group = data.id_table, np.arange(len(forecast.cases))
+    if by is None:
+        ids = ids.iloc[forecast.cases.series]
+    else:
+        ids, of_series = data.grouped([by] if isinstance(by, str) or not np.iterable(by) else by)
+        group = of_series[forecast.cases.series]
+    plan = Plan.of(forecast, per, group)
+    require_room(len(plan.case), max(forecast.horizon, plan.most_spans), count)
+
+    figures = np.empty((len(plan.sizes), 2 + len(forecast.levels)))
+    for cells, samples in _blocks(reduced(forecast, plan, how, count, seed), count):
+        figures[cells] = summary(samples, forecast.levels)
+    columns = dict(zip(summary_names(forecast.levels), figures.T, strict=True))
+    table = keyed(data, ids, plan.group, plan.target_of_cell, {"time": plan.start}, columns)
+    table.attrs["notes"] = _notes(forecast, plan, per, group)
+    return table
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which cell of the answer each forecast step goes into: one group, target and span."""
+
+    case: np.ndarray  # (rows,) in order of group and target
+    target: np.ndarray  # (rows,)
+    cells: np.ndarray  # (rows, leads); -1 where a step has no forecast
+    group: np.ndarray  # this and the rest are (cells,)
+    target_of_cell: np.ndarray
+    start: np.ndarray  # the time at which its span begins
+    sizes: np.ndarray  # the steps that go into it
+    most_spans: int  # of one group and target
+
+    @classmethod
+    def of(cls, forecast: "SeriesForecast", per: Per, group: np.ndarray) -> "Plan":
+        """`group` is a number for each case; cases with the same one are combined."""
+        data, targets = forecast.data, forecast.made.shape[1]
+        starts = span_starts(data.clock, data.times(forecast.cases, 0, forecast.horizon), per)
+        if per is None:  # series that end at different times still give one figure
+            starts = pd.Series(starts[:, 0]).groupby(group).transform("min").to_numpy()[:, None]
+        distinct, span = np.unique(starts, return_inverse=True)
+        case, target = np.nonzero(forecast.made)
+        order = np.argsort(group[case] * targets + target, kind="stable")
+        case, target = case[order], target[order]
+        given = ~forecast.absent[case, :, target]
+        keys = (group[case] * targets + target)[:, None] * len(distinct) + span[case]
+        cells = np.full(given.shape, -1)
+        keys, cells[given], sizes = np.unique(
+            np.broadcast_to(keys, given.shape)[given], return_inverse=True, return_counts=True
+        )
+        row, span = np.divmod(keys, len(distinct))
+        most = int(np.bincount(row).max(initial=0))
+        return cls(case, target, cells, *np.divmod(row, targets), distinct[span], sizes, most)
+
+
+def reduced(
+    forecast: "SeriesForecast", plan: Plan, how: str, count: int, seed: int | None
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each cell of the plan with its (paths,) results, as soon as all its steps are drawn."""
+    combine, waiting, unfinished = REDUCTIONS[how], plan.sizes.copy(), dict[int, np.ndarray]()
+    # Directions are averaged as arrows, so that 359 and 1 give north.
+    angular = forecast.limits.circular[plan.case, plan.target] & (how == "mean")
+    for place, paths in path_batches(forecast, plan.case, plan.target, count, seed):
+        for values, cells, angles in zip(paths, plan.cells[place], angular[place], strict=True):
+            values = np.exp(1j * np.radians(values)) if angles else values
+            edges = [0, *(np.flatnonzero(cells[1:] != cells[:-1]) + 1).tolist(), len(cells)]
+            for first, stop in pairwise(edges):
+                if (cell := int(cells[first])) < 0:
+                    continue
+                result = combine.reduce(values[first:stop])
+                if cell in unfinished:
+                    result = combine(result, unfinished.pop(cell))
+                waiting[cell] -= stop - first
+                if waiting[cell]:
+                    unfinished[cell] = result
+                elif np.iscomplexobj(result):
+                    centre = np.angle(result.sum(), deg=True) % TURN
+                    yield cell, near(np.angle(result, deg=True), centre)
+                else:
+                    yield cell, result / plan.sizes[cell] if how == "mean" else result
+
+
+def _blocks(
+    results: Iterable[tuple[int, np.ndarray]], count: int
+) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Several cells at a time, with their (cells, paths) results."""
+    block: dict[int, np.ndarray] = {}
+    for cell, samples in results:
+        block[cell] = samples
+        if len(block) * count >= _SUMMARY_VALUES:
+            yield [*block], np.stack([*block.values()])
+            block = {}
+    if block:
+        yield [*block], np.stack([*block.values()])
+
+
+def _notes(forecast: "SeriesForecast", plan: Plan, per: Per, group: np.ndarray) -> tuple[str, ...]:
+    """What a reader could take a figure to cover, and it does not."""
+    data, notes = forecast.data, []
+    times = data.times(forecast.cases, -1, forecast.horizon + 1)[:, [0, 1, -2, -1]]
+    if isinstance(per, str) and not per.strip().isdigit():
+        spans = span_starts(data.clock, times, per)
+        ends = {"first": spans[:, 0] == spans[:, 1], "last": spans[:, 2] == spans[:, 3]}
+        if cut := [name for name, shared in ends.items() if shared.any()]:
+            notes.append(
+                f"the forecast covers only part of the {' and the '.join(cut)} {per}; "
+                "each figure is of the forecast steps alone"
+            )
+    if (pd.Series(times[:, 1]).groupby(group).nunique() > 1).any():
+        notes.append(
+            "the combined series end at different times, and each adds its own forecast steps; "
+            "pass --origin to forecast them all from one time"
+        )
+    return tuple(notes)
