@@ -8,7 +8,7 @@ from foreframe.core.bounds import Bounds, limits_of
 from foreframe.core.files import PathLike
 from foreframe.core.quantiles import levels_of
 from foreframe.data.grid import Grid
-from foreframe.data.options import ReadArguments
+from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.errors import InputError
 from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.series import SeriesForecast
@@ -24,6 +24,7 @@ from foreframe.models.fitting import (
 from foreframe.models.forecaster import Job
 from foreframe.models.leads import Horizon, Leads, leads_of, usual_leads
 from foreframe.models.model import Model, ModelChoice, resolve
+from foreframe.models.origins import Moment, span_of
 from foreframe.models.storage.folder import check_destination
 from foreframe.reading.dispatch import read
 from foreframe.training.process_group import joined
@@ -78,6 +79,8 @@ def forecast(
     model: ModelChoice = None,
     *,
     leads: Leads = None,
+    origin: Moment = None,
+    until: Moment = None,
     quantiles: Iterable[float] | None = None,
     bounds: Bounds = None,
     time_limit: float | None = None,
@@ -91,18 +94,20 @@ def forecast(
 
     `model` is a name, a model folder or a `Model`. The bundled model and the baselines answer at
     once, unless `time_limit` or `steps` asks for a fit; other names are fitted first.
+    `origin` starts every series at one time, such as "now", and uses no reading from then on.
+    `until` takes the place of a horizon: the forecast stops just before that time.
     """
     budget = budget_of(time_limit, steps, seed, device)
     levels, limits, chosen = levels_of(quantiles), limits_of(bounds), resolve(model, device)
     if isinstance(chosen, Model):
         if settings or time_limit or steps:
             raise InputError("this model is already fitted; settings and limits belong to fit")
-        return chosen.forecast(
-            data, horizon, leads=leads, quantiles=levels, bounds=limits, **options
-        )
+        known = chosen.schema.read(data, ReadOptions.of(options))
+        span = span_of(known, horizon, leads, chosen.leads, origin, until)
+        return chosen.forecast_span(span, levels, limits)
     known = read(data, **options)
-    ahead = leads_of(known, horizon, leads, usual_leads(known))
-    job = Job(name_for(known, chosen), ahead, settings_of(settings), budget)
-    made = trained(known, job) if time_limit or steps else ready_or_trained(known, job)
-    result = made.forecast(known, quantiles=levels, bounds=limits)
+    span = span_of(known, horizon, leads, usual_leads(known), origin, until)
+    job = Job(name_for(known, chosen), span.reach, settings_of(settings), budget)
+    made = (trained if time_limit or steps else ready_or_trained)(span.data, job)
+    result = made.forecast_span(span, levels, limits)
     return replace(result, notes=result.notes + made.notes)

@@ -116,3 +116,9 @@ def test_a_terminated_fit_keeps_its_best_model_and_resumes(run, tmp_path):
     assert "other data or settings" in run(f"{line} --resume --seed 1").err
     assert "resuming from step" in run(f"{line} --resume").err
     assert not ff.load("m").forecaster.history.notes
+
+
+def test_a_forecast_runs_from_an_origin_until_a_time(run):
+    table().to_csv("late.csv", index=False)
+    done = run("forecast late.csv --model last --origin 2024-03-22 --until 2024-03-23")
+    assert (done.status, done.out.count("2024-03-22"), len(done.out.splitlines())) == (0, 72, 73)

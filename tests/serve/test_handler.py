@@ -177,3 +177,10 @@ def test_every_model_reaches_the_workers_unchanged(tmp_path, kind, name):
     model = pickle.loads(worker.read(str(tmp_path), Limits())).model
     expected = numbers(ff.load(tmp_path).forecast(sample(kind)))
     np.testing.assert_array_equal(numbers(model.forecast(sample(kind))), expected)
+
+
+def test_an_origin_and_an_end_choose_the_steps_and_count_towards_the_limits():
+    day = {"origin": "2024-03-22", "until": "2024-03-23"}
+    assert rows(ask(CSV, **day)).time.dt.day.tolist() == [22] * 72
+    with pytest.raises(ff.InputError, match="48 steps"):
+        ask(CSV, limits={"horizon": 30}, **day)

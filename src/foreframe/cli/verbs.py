@@ -30,6 +30,12 @@ def forecast(
     ] = None,
     plot: flags.Plot = None,
     leads: flags.Leads = None,
+    origin: Annotated[
+        str | None, Option(metavar="TIME", help="Start here: a time, now, today or tomorrow.")
+    ] = None,
+    until: Annotated[
+        str | None, Option(metavar="TIME", help="Stop just before this time, with no horizon.")
+    ] = None,
     quantiles: Annotated[
         str | None, Option(metavar="0.05,0.95", help="The quantiles.  [default: the deciles]")
     ] = None,
@@ -61,6 +67,8 @@ def forecast(
         horizon,
         model,
         leads=listed(leads),
+        origin=origin,
+        until=until,
         quantiles=listed(quantiles),
         bounds=listed(bounds),
         settings=settings_of(settings),

@@ -15,6 +15,7 @@ from foreframe.core.stored import rebuilt, require
 from foreframe.core.version import __version__
 from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
+from foreframe.data.series import Cases
 from foreframe.errors import InputError, unknown
 from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.series import SeriesForecast
@@ -22,7 +23,8 @@ from foreframe.models.catalog import NAMES, forecaster_class
 from foreframe.models.forecaster import Forecaster, Stored
 from foreframe.models.grids.forecasting import forecast_grid
 from foreframe.models.grids.stored_layers import StoredLayers
-from foreframe.models.leads import MOST_STEPS, Horizon, Leads, leads_of
+from foreframe.models.leads import MOST_STEPS, Horizon, Leads
+from foreframe.models.origins import Moment, Span, span_of
 from foreframe.models.schema import Schema
 from foreframe.models.series.covariates import require_future
 from foreframe.models.series.forecasting import forecast_series
@@ -80,20 +82,29 @@ class Model:
         horizon: Horizon = None,
         *,
         leads: Leads = None,
+        origin: Moment = None,
+        until: Moment = None,
         quantiles: Iterable[float] | None = None,
         bounds: Bounds = None,
         **options: Unpack[ReadArguments],
     ) -> SeriesForecast | GridForecast:
-        """Forecast from the end of each series, or of the grid."""
+        """Forecast from `origin`, or else from the end of each series or of the grid."""
         levels, limits = levels_of(quantiles), limits_of(bounds)
         known = self.schema.read(data, ReadOptions.of(options))
-        steps = leads_of(known, horizon, leads, self.leads)
-        forecaster, name = self.forecaster, self.name
+        span = span_of(known, horizon, leads, self.leads, origin, until)
+        return self.forecast_span(span, levels, limits)
+
+    def forecast_span(
+        self, span: Span, levels: tuple[float, ...], limits: tuple[float, float] | None
+    ) -> SeriesForecast | GridForecast:
+        """`forecast`, for data that is already read and arguments that are already checked."""
+        forecaster, name, known, steps = self.forecaster, self.name, span.data, span.leads
         if isinstance(known, Grid):
             return next(forecast_grid(forecaster, name, known, known.ends(), steps, levels, limits))
         ahead = [name for name, role in self.schema.covariates.items() if role == "future"]
-        require_future(known, ahead, len(steps))
-        return forecast_series(forecaster, name, known, known.ends(), steps, levels, limits)
+        cases = Cases(np.arange(len(known)), span.origins)
+        require_future(known, ahead, cases, np.where(known.lengths > 0, span.horizons, 0))
+        return span.cut(forecast_series(forecaster, name, known, cases, steps, levels, limits))
 
     @property
     def pictures(self) -> tuple[str, ...]:

@@ -15,8 +15,9 @@ from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.forecasts.writing import csv_text, json_rows
 from foreframe.models.catalog import BASELINES, DEFAULTS, MODELS
-from foreframe.models.leads import leads_of, usual_leads
+from foreframe.models.leads import usual_leads
 from foreframe.models.model import Model
+from foreframe.models.origins import span_of
 from foreframe.reading.dispatch import read_with
 from foreframe.reading.grids.sources import is_grid
 from foreframe.serve.limits import MB, Limits
@@ -97,23 +98,27 @@ class RequestHandler:
     def forecast(self, data: Series | Grid, question: Question) -> SeriesForecast | GridForecast:
         """Within the limits."""
         usual = self.model.leads if isinstance(self.model, Model) else usual_leads(data)
-        leads = leads_of(data, question.horizon or None, question.numbers("leads"), usual)
+        horizon, leads = question.horizon or None, question.numbers("leads")
+        origin, until = question.origin or None, question.until or None
+        span = span_of(data, horizon, leads, usual, origin, until)
         levels, check = levels_of(question.numbers("quantiles")), self.limits.check
-        check("horizon", leads[-1], f"a horizon of {leads[-1]:,} steps", "shorten it")
+        check("horizon", span.reach[-1], f"a horizon of {span.reach[-1]:,} steps", "shorten it")
         if isinstance(data, Series):
             count = len(data) * len(data.targets)
             check("series", count, f"a request for {count:,} series", "send fewer at a time")
-            size = count * len(leads) * (1 + len(levels))
+            size = span.steps * len(data.targets) * (1 + len(levels))
         else:
-            size = math.prod(data.shape[1:]) * len(leads) * (1 + len(levels))
+            size = math.prod(data.shape[1:]) * span.steps * (1 + len(levels))
             size //= _NETCDF_ALLOWANCE if question.format == "nc" else 1
         fix = "ask for fewer steps or quantiles" + ", or format=nc" * isinstance(data, Grid)
         check("values", size, "the count of numbers in this forecast", fix)
         return api.forecast(
             data,
-            leads[-1],
+            horizon,
             self.model,
-            leads=leads if isinstance(data, Grid) else None,
+            leads=leads,
+            origin=origin,
+            until=until,
             quantiles=levels,
             bounds=question.numbers("bounds"),
         )

@@ -27,6 +27,8 @@ class Question(create_model("Reading", **_READING)):  # type: ignore[misc]
 
     horizon: str | None = Field(default=None, description="Steps ahead, or a duration such as 2d.")
     leads: list[str] = _list("Grids: only these steps ahead, as in 1,2,6.")
+    origin: str | None = Field(default=None, description="Start at this time, or now or tomorrow.")
+    until: str | None = Field(default=None, description="Stop just before this time.")
     quantiles: list[str] = _list("As in 0.05,0.95; the deciles unless given.")
     bounds: list[str] = _list("LOW,HIGH; leave a side empty for no limit.")
     above: float | None = Field(default=None, description="Series: add the chance of being above.")

@@ -58,7 +58,8 @@ def export_inputs(
             raise InputError("maps are forecast by a fitted model, at its leads; give no horizon")
         return _graph(fitted, known.shape[1:3]).inputs_of(known)
     roles = fitted.schema.covariates if fitted else {}
-    require_future(known, [name for name, role in roles.items() if role == "future"], len(leads))
+    ahead = [name for name, role in roles.items() if role == "future"]
+    require_future(known, ahead, known.ends(), len(leads))
     return _graph(fitted, (), leads).inputs_of(known)
 
 

@@ -121,12 +121,15 @@ class CovariateEncoder:
         return np.concatenate(parts, axis=-1, dtype=np.float32)
 
 
-def require_future(data: Series, names: list[str], horizon: int) -> None:
-    """Refuse to forecast where a known-future covariate is not given for the whole horizon."""
-    cases = data.ends()
+def require_future(
+    data: Series, names: list[str], cases: Cases, horizons: np.ndarray | int
+) -> None:
+    """Refuse to forecast where a known-future covariate is not given for each case's horizon."""
+    horizon = int(np.max(horizons))
+    needed = np.arange(horizon) < np.reshape(horizons, (-1, 1))
     for covariate in (one for one in data.covariates if one.name in names):
         ahead = data.window(covariate.values, cases, 0, horizon, data.sizes)
-        for series, lead in np.argwhere(np.isnan(ahead))[:1]:
+        for series, lead in np.argwhere(np.isnan(ahead) & needed)[:1]:
             time = data.clock.index(data.times(cases[series : series + 1], lead, lead + 1))[0]
             raise InputError(
                 f'known-future column "{covariate.name}" has no value for series '
