@@ -33,11 +33,10 @@ def test_coordinates_system_units_and_times_reach_the_file(name, tmp_path):
         tmp_path / name
     )
     saved = xr.load_dataset(tmp_path / name, engine="h5netcdf")
-    assert saved["quantiles"].dims == ("time", "y", "x", "channel", "quantile")
-    np.testing.assert_array_equal(saved.forecast[1, ..., 0], temperature()[-1])
+    np.testing.assert_array_equal(saved.forecast[0, 1], temperature()[-1])
     np.testing.assert_array_equal(saved.time, TIMES[-1] + pd.to_timedelta([1, 3], "h"))
     np.testing.assert_array_equal([saved.lat, saved.y], [temperature().lat] * 2)
-    assert saved.forecast.attrs == {"units": "K", "grid_mapping": "crs"}
+    assert saved.forecast.attrs == {"units": "K", "grid_mapping": "crs", "long_name": "forecast"}
     assert saved.crs.grid_mapping_name == "latitude_longitude"
     assert saved.time.timezone == "Europe/Oslo"
 
@@ -63,7 +62,7 @@ def test_numpy_files_need_no_pickle(tmp_path):
         np.testing.assert_array_equal(saved["quantiles"], forecast.quantiles)
         assert (saved["time"].tolist(), saved["channel"].tolist()) == ([10, 11], ["value"])
     with pytest.raises(ff.InputError, match=r"\.nc"):
-        forecast.save(tmp_path / "a.tiff")
+        forecast.save(tmp_path / "a.shp")
 
 
 def test_maps_are_drawn_north_up_in_true_shape_on_one_scale():

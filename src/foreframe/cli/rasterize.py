@@ -31,7 +31,13 @@ def rasterize(
     ] = None,
     extent: Annotated[
         str | None,
-        Option(metavar="W,S,E,N", help="The box, in degrees.  [default: all but far outliers]"),
+        Option(
+            metavar="W,S,E,N", help="The box, in degrees or --crs.  [default: all but far outliers]"
+        ),
+    ] = None,
+    crs: Annotated[
+        str | None,
+        Option(metavar="SYSTEM", help="Such as EPSG:25832, where --lon and --lat are its x and y."),
     ] = None,
     timezone: Annotated[str | None, Option(metavar="ZONE", help="The zone of the times.")] = None,
     time_format: Annotated[
@@ -50,6 +56,7 @@ def rasterize(
         aggregate=aggregate,
         category=category,
         extent=listed(extent),
+        crs=crs,
         timezone=timezone,
         time_format=time_format,
         out=out,

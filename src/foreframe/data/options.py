@@ -45,6 +45,8 @@ class ReadOptions:
     decimal: str | None = _one("MARK", "The decimal mark, . or , where 1,234 could be either")
     variable: str | None = _one("NAME", "Grids: the array to read from the file")
     dims: str | None = _one("ORDER", "Grids: the order of the axes, such as tcyx")
+    convert: str | None = _one("UNITS", "Grids: mm/h turns reflectivity in dBZ into a rain rate")
+    zr: tuple[str, ...] = _several("A,B", "For --convert: Z = a R^b; Marshall-Palmer's 200,1.6")
 
     def __post_init__(self) -> None:
         if self.aggregate not in (None, *AGGREGATES):
@@ -101,6 +103,8 @@ class ReadArguments(TypedDict, total=False):
     decimal: str | None
     variable: str | None
     dims: str | None
+    convert: str | None
+    zr: str | Sequence[float] | None
 
 
 def spelled(value: object) -> str:

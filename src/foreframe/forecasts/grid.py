@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from io import BytesIO
 from numbers import Integral
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable, replacing, write_netcdf
+from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable
 from foreframe.core.overlap import check_apart
 from foreframe.core.quantiles import column_names
 from foreframe.core.settings import is_number
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
     from foreframe.core.figures import Picture
     from foreframe.data.grid_plots import Scene
 
-_NETCDF_SUFFIXES = (".nc", ".h5", ".hdf5")  # a NetCDF-4 file is an HDF5 file
+_MAP_SUFFIXES = (".nc", ".h5", ".hdf5", ".tif", ".tiff", ".npy", ".npz")
 _SHOWN_INPUTS = 6
 _DIMS = ("time", "y", "x", "channel")
 
@@ -35,7 +33,7 @@ _DIMS = ("time", "y", "x", "channel")
 class GridForecast:
     """The mean and the quantiles of each cell at each lead after one origin."""
 
-    SUFFIXES: ClassVar[tuple[str, ...]] = (*_NETCDF_SUFFIXES, ".npy", ".npz", *TABLE_SUFFIXES)
+    SUFFIXES: ClassVar[tuple[str, ...]] = (*_MAP_SUFFIXES, *TABLE_SUFFIXES)
     PLOT_SUFFIXES: ClassVar[tuple[str, ...]] = (*PICTURE_SUFFIXES, ".gif")
 
     data: Grid
@@ -142,16 +140,15 @@ class GridForecast:
         )
 
     def save(self, path: PathLike) -> None:
-        """Write NetCDF, HDF5, NumPy or a table, by the suffix. `.npy` holds the mean alone."""
+        """Write NetCDF, GeoTIFF, NumPy or a table, by the suffix. `.npy` holds the mean alone."""
+        from foreframe.forecasts.grid_files import write_maps
+
         check_apart(path, self.data.sources)
         suffix = check_writable(path, self.SUFFIXES).suffix.lower()
         if suffix in TABLE_SUFFIXES:
             write_table(self.to_pandas(), path)
-        elif suffix in _NETCDF_SUFFIXES:
-            write_netcdf(self.to_xarray(), path)
         else:
-            with replacing(path) as scratch:
-                self._write_numpy(scratch, suffix)
+            write_maps(self, self.to_xarray(), path, suffix)
 
     def plot(self, path: PathLike | None = None, target: str | int = 0) -> "Picture":
         """Maps of one channel: the last input, the forecast and, where known, truth and error.
@@ -188,13 +185,3 @@ class GridForecast:
     def channels(self) -> list[int]:
         """Where the forecast channels are among the data's."""
         return places_of(self.data.targets, self.targets)
-
-    def _write_numpy(self, path: Path, suffix: str) -> None:
-        with path.open("wb") as file:
-            if suffix == ".npy":
-                np.save(content := BytesIO(), self.mean)  # to a file, it can miss a full disk
-                file.write(content.getbuffer())
-                return
-            arrays = {str(name): v.values for name, v in self.to_xarray().variables.items()}
-            plain = {n: a.astype(str) if a.dtype.kind == "O" else a for n, a in arrays.items()}
-            np.savez(file, allow_pickle=False, **plain)

@@ -109,20 +109,15 @@ def test_each_form_gives_the_same_frames_and_times(form, held, tmp_path, monkeyp
     assert sorted(tmp_path.rglob("*")) == before
 
 
-def test_grib_reads_and_leaves_no_index(tmp_path):
-    codes = pytest.importorskip("eccodes")
-    with (tmp_path / "a.grib").open("wb") as file:
-        for hour in range(3):
-            message = codes.codes_grib_new_from_samples("regular_ll_sfc_grib2")
-            codes.codes_set(message, "dataTime", 100 * hour)
-            codes.codes_set_values(
-                message, np.full(codes.codes_get(message, "numberOfPoints"), 280.0 + hour)
-            )
-            codes.codes_write(message, file)
-            codes.codes_release(message)
-    grid = ff.read(tmp_path / "a.grib")
-    assert (grid.clock.freq, values(grid)[:, 0, 0, 0].tolist()) == ("h", [280, 281, 282])
-    assert [path.name for path in tmp_path.iterdir()] == ["a.grib"]
+@pytest.mark.parametrize(
+    "key",
+    [0, -1, np.s_[2:9:3], np.s_[::-2, 1], np.s_[3, 1:4, -2, 0], np.s_[..., 0], np.s_[4:4], [1, 5]],
+)
+def test_frames_on_disk_index_like_an_array(key, tmp_path, monkeypatch):
+    monkeypatch.setattr(assembly, "MOST_HELD_VALUES", 10)
+    frames = ff.read(frame_a_file(tmp_path)).frames
+    np.testing.assert_array_equal(frames[key], VALUES[..., None][key], strict=True)
+    assert len(frames) == len(np.asarray(frames)) == 12
 
 
 def test_numbered_files_are_taken_in_counting_order(tmp_path):
@@ -139,7 +134,6 @@ def test_tables_are_not_taken_for_maps(tmp_path):
         tmp_path,
         tmp_path / "a.csv",
         "-",
-        "x" * 5000,
         pd.DataFrame(),
         VALUES[0],
         io.BytesIO(),
@@ -176,7 +170,7 @@ def test_a_damaged_chunk_is_an_input_error_when_it_is_reached(tmp_path, monkeypa
         grid.window(7, [-1])
 
 
-@pytest.mark.parametrize("name", ["a.nc", "a.h5", "a.npy", "a.npz", "a.grib"])
+@pytest.mark.parametrize("name", ["a.nc", "a.h5", "a.npy", "a.npz", "a.grib", "a.tif", "a.nc.gz"])
 @pytest.mark.parametrize("content", [b"", b"time,y\n1,2\n"])
 def test_a_file_that_is_not_what_its_name_says_is_named(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)

@@ -101,8 +101,8 @@ def test_months_continue_and_zones_are_kept():
 def test_fractions_of_days_and_other_calendars():
     days = ("time", np.float32(np.arange(8) / 24), {"units": "days since 2024-03-01"})
     assert ff.read(field().assign_coords(time=days)).clock.freq == "h"
-    model_years = field().assign_coords(time=(*days[:2], {**days[2], "calendar": "360_day"}))
-    with pytest.raises(ff.InputError, match=r"360_day.*--start-time"):
+    model_years = field().assign_coords(time=(*days[:2], {**days[2], "calendar": "lunar"}))
+    with pytest.raises(ff.InputError, match=r"lunar.*--start-time"):
         ff.read(model_years)
     assert len(ff.read(model_years, start_time="2024-03-01", freq="1h")) == 8
 

@@ -119,3 +119,31 @@ def test_the_command_writes_a_file_that_reads_back_in_its_zone(tmp_path):
 def test_bad_input_is_named(table, options, message):
     with pytest.raises(ff.InputError, match=message):
         ff.rasterize(table, **options)
+
+
+def test_projected_points_are_counted_on_their_own_grid(tmp_path):
+    rasterio = pytest.importorskip("rasterio")
+    points = pd.DataFrame(
+        {
+            "time": pd.to_datetime(["2024-03-01 00:10"] * 3 + ["2024-03-01 01:10"]),
+            "easting": [500_010, 500_020, 501_400, 500_010],
+            "northing": [5_800_900, 5_800_950, 5_800_100, 5_800_100],
+        }
+    )
+    grid = ff.rasterize(points, 500, crs=25832, out=tmp_path / "a.nc")
+    assert grid.frames[..., 0].tolist() == [[[2, 0, 0], [0, 0, 1]], [[0, 0, 0], [1, 0, 0]]]
+    with rasterio.open(tmp_path / "a.nc") as image:
+        assert (image.crs.to_epsg(), image.count) == (25832, 2)
+        assert tuple(image.bounds) == (500_000, 5_800_000, 501_500, 5_801_000)
+    part = ff.rasterize(points, 500, crs="EPSG:25832", extent=(5e5, 5_800_500, 501_000, 5_801_000))
+    assert part.frames[..., 0].tolist() == [[[2, 0]]]
+    assert ff.rasterize(points, 304.8006096, crs="EPSG:2263").geometry.x.diff("x")[
+        0
+    ] == pytest.approx(1000)
+    for options, cause in (
+        ({"lat": "northing", "lon": "easting"}, "--crs of projected"),
+        ({"crs": "EPSG:0"}, "not understood"),
+        ({"crs": 25832, "extent": (2, 2, 1, 1)}, "least x and y"),
+    ):
+        with pytest.raises(ff.InputError, match=cause):
+            ff.rasterize(points, **options)

@@ -8,19 +8,22 @@ import numpy as np
 import xarray as xr
 
 from foreframe.core.files import path_of
+from foreframe.core.quantities import Quantity, quantity_of
 from foreframe.data.clock import canonical
 from foreframe.data.grid import WHOLE, Frames, Grid, Run
 from foreframe.data.options import ReadOptions
 from foreframe.data.summary import Readings, Summary
 from foreframe.errors import InputError, quoted
 from foreframe.reading.grids import covariates
+from foreframe.reading.grids.formats.cf import NAMELESS, NOTE
 from foreframe.reading.grids.frames import PlacedFrames, StoredFrames, sample_of, whole
 from foreframe.reading.grids.geometry import difference, geometry_of
-from foreframe.reading.grids.missing import MaskedFrames, mask_for
-from foreframe.reading.grids.opening import NAMELESS, guarded, label_of, open_source
+from foreframe.reading.grids.missing import MaskedFrames
+from foreframe.reading.grids.opening import guarded, label_of, open_source
 from foreframe.reading.grids.parts import Part, part_of
+from foreframe.reading.grids.rain_rate import RainRates, as_rain_rate, relation_for
 from foreframe.reading.grids.sources import grid_files
-from foreframe.reading.grids.stamps import decoded, time_variable, times_in_names
+from foreframe.reading.grids.stamps import stamps_of, times_in_names
 from foreframe.reading.grids.timeline import FrameTimes, consecutive, placed
 
 MOST_HELD_VALUES = 64_000_000  # larger grids stay on disk
@@ -35,7 +38,8 @@ class _Scan:
 
     part: Part
     geometry: xr.Dataset
-    variables: list[xr.Variable]  # of each channel, for their attributes
+    quantities: list[Quantity | None]  # of each channel
+    note: str | None
     stamps: np.ndarray | None
     zone: str | None
     values: np.ndarray | None  # where they are held in memory
@@ -52,10 +56,12 @@ def read_grid(source: Any, options: ReadOptions) -> Grid:
     _require_alike(scans)
     first = scans[0]
     timeline = _timeline(scans, options)
-    frames, columns, notes = _frames(scans, options)
+    relation = relation_for(first.geometry, options)
+    frames, columns, notes = _frames(scans, timeline.order, relation, options)
     summary = _summary(scans, timeline, columns)
-    if not timeline.is_plain or len(timeline.order) < frames.shape[0]:
-        frames = PlacedFrames(frames, timeline.slots, timeline.order, options.aggregate or "mean")
+    if not np.array_equal(timeline.slots, np.arange(len(timeline.times))):
+        members = np.arange(len(timeline.order))
+        frames = PlacedFrames(frames, timeline.slots, members, options.aggregate or "mean")
         frames = whole(frames) if np.prod(frames.shape) <= MOST_HELD_VALUES else frames
     static = covariates.static_layers(first.layers, first.part, first.geometry, options)
     grid = Grid(
@@ -68,8 +74,8 @@ def read_grid(source: Any, options: ReadOptions) -> Grid:
         ),
         static_names=tuple(static),
         future=covariates.future_values([scan.layers for scan in scans], timeline, options),
-        geometry=first.geometry,
-        notes=(*timeline.notes, *notes),
+        geometry=as_rain_rate(first.geometry) if relation else first.geometry,
+        notes=(*timeline.notes, *notes, *filter(None, [first.note])),
         options=_resolved(options, first, timeline),
         summary=summary,
     )
@@ -95,15 +101,20 @@ def _scan(source: Any, options: ReadOptions, sources: int) -> _Scan:
                 f"values in a frame, and {MOST_OPEN_FILE_VALUES:,} in a file not given by its path"
             )
         held = is_open or size * sources <= MOST_HELD_VALUES
-        dates = time_variable(dataset, part.dims.get("t"), part.shape[0], options.time)
         return _Scan(
             part,
             geometry_of(dataset, part),
-            [dataset.variables[channel.variable] for channel in part.channels],
-            *((None, None) if dates is None or options.start_time else decoded(dates)),
+            [_quantity(channel.name, dataset[channel.variable].attrs) for channel in part.channels],
+            dataset.attrs.get(NOTE),
+            *stamps_of(dataset, part, options),
             part.read(dataset, (WHOLE, WHOLE, WHOLE)) if held else None,
             covariates.layers_in(dataset, part, options),
         )
+
+
+def _quantity(name: str, attrs: dict[Any, Any]) -> Quantity | None:
+    found = quantity_of(f"{name} {attrs.get('standard_name', '')} {attrs.get('units', '')}")
+    return None if found == "direction" else found  # maps are not forecast on the circle
 
 
 def _require_alike(scans: list[_Scan]) -> None:
@@ -141,35 +152,52 @@ def _timeline(scans: list[_Scan], options: ReadOptions) -> FrameTimes:
 
 
 def _frames(
-    scans: list[_Scan], options: ReadOptions
+    scans: list[_Scan],
+    order: np.ndarray,
+    relation: tuple[float, float] | None,
+    options: ReadOptions,
 ) -> tuple[Frames, dict[str, Readings], list[str]]:
-    """The frames in the order of their sources, each channel's readings, and notes."""
+    """The frames in this order and in their final units, each channel's readings, and notes."""
     held = [scan.values for scan in scans if scan.values is not None]
+    is_held = len(held) == len(scans)
     frames: Frames
-    if len(held) == len(scans):
-        frames = sample = held[0] if len(held) == 1 else np.concatenate(held)
+    if is_held:
+        frames = held[0] if len(held) == 1 else np.concatenate(held)
     else:
         frames = StoredFrames([scan.part for scan in scans])
-        sample = sample_of(frames, _SAMPLE_VALUES)
-    mask = mask_for(sample, scans[0].variables, options.missing)
-    masked = mask.applied(sample)
-    known, factor = ~np.isnan(masked), frames.shape[0] / len(sample)
-    columns = {}
+    if not np.array_equal(order, np.arange(frames.shape[0])):
+        places = np.arange(len(order))
+        frames = whole(frames)[order] if is_held else PlacedFrames(frames, places, order, "last")
+    frames = masked = MaskedFrames(frames, options.missing, scans[0].quantities)
+    frames = RainRates(frames, *relation) if relation else frames
+    sample = whole(frames) if is_held else sample_of(frames, _SAMPLE_VALUES)
+    masked.dtype = np.result_type(masked.dtype, sample.dtype)  # gaps need floating point
+    factor, columns, absent = frames.shape[0] / len(sample), {}, 0
     for place, channel in enumerate(scans[0].part.channels):
-        count = np.count_nonzero(known[..., place])
-        total = masked[..., place].sum(dtype=float, where=known[..., place])
-        columns[channel.name] = Readings(
-            round(count * factor), float(total / count) if count else None
-        )
+        count, total = _count_and_total(sample[..., place])
+        columns[channel.name] = Readings(round(count * factor), total / count if count else None)
+        absent += sample[..., place].size - count
     notes = []
     if factor > 1:
         notes.append(f"the data is read as needed; counts are estimated from {len(sample)} frames")
-    elif not known.any():
+    elif absent == sample.size:
         raise InputError("every value is missing; check --variable and --missing")
-    if absent := round((known.size - np.count_nonzero(known)) * factor):
-        codes = ", ".join(f"{code:g}" for code in mask.codes)
-        notes.append(f"{absent:,} values are missing" + (f", counting {codes}" if codes else ""))
-    return masked if frames is sample else MaskedFrames(frames, mask), columns, notes
+    if absent:
+        codes = ", ".join(f"{code:g}" for code in sorted(masked.codes))
+        counting = f", counting {codes}" if codes else ""
+        notes.append(f"{round(absent * factor):,} values are missing{counting}")
+    if relation:
+        notes.append("turned dBZ into mm/h by Z = {:g} R^{:g}".format(*relation))
+    return sample if is_held else frames, columns, notes
+
+
+def _count_and_total(values: np.ndarray) -> tuple[int, float]:
+    """Of the values that are not NaN, taken in pieces that stay in cache."""
+    count, total = 0, 0.0
+    for piece in np.nditer(values, ["external_loop", "buffered"], buffersize=2**16):
+        known = np.asarray(piece)[~np.isnan(piece)]
+        count, total = count + len(known), total + float(known.sum(dtype=float))
+    return count, total
 
 
 def _summary(scans: list[_Scan], timeline: FrameTimes, columns: dict[str, Readings]) -> Summary:

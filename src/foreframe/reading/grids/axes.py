@@ -5,7 +5,7 @@ import xarray as xr
 from foreframe.data.coordinates import role_of
 from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, quoted, unknown
-from foreframe.reading.grids.opening import NAMELESS
+from foreframe.reading.grids.formats.cf import NAMELESS, NOT_BY_DEFAULT
 
 _MOST_BARE_CHANNELS = 16
 
@@ -34,6 +34,9 @@ def map_variables(dataset: xr.Dataset, options: ReadOptions, label: str) -> list
     if named or (options.target and set(options.target) <= set(maps)):
         return list(dict.fromkeys(named or options.target))
     others = {*options.static, *options.future}
+    for name, array in maps.items():  # quality layers, which CF calls ancillary
+        others |= {name} if array.attrs.get(NOT_BY_DEFAULT) else set()
+        others |= set(str(array.attrs.get("ancillary_variables", "")).split())
     free = [n for n in maps if n not in others and not role_of(n, maps[n].variable)] or list(maps)
     likely = [name for name in free if maps[name].ndim >= 3] or free
     if len(likely) > 1:

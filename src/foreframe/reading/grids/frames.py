@@ -17,7 +17,42 @@ Key = tuple[slice, slice, slice]
 _MOST_OPEN_FILES = 64
 
 
-class StoredFrames:
+class LazyFrames:
+    """Frames that are read on demand, and otherwise index as a NumPy array does."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    ndim = 4
+
+    def box(self, key: Key) -> np.ndarray:
+        """These times, rows and columns. Each slice has both its ends, and is not empty."""
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[...], dtype)
+
+    def __getitem__(self, key: Any, /) -> np.ndarray:
+        picks = key if isinstance(key, tuple) else (key,)
+        box, within = [slice(0, size) for size in self.shape[:3]], list(picks)
+        # Only what the leading whole numbers and slices ask for is read.
+        for axis, pick in enumerate(picks[:3]):
+            if not isinstance(pick, slice | int | np.integer):
+                break
+            places = range(self.shape[axis])[pick]
+            if isinstance(places, int):
+                box[axis], within[axis] = slice(places, places + 1), 0
+            elif places:
+                box[axis] = slice(min(places[0], places[-1]), max(places[0], places[-1]) + 1)
+                within[axis] = slice(None, None, places.step)
+            else:
+                box[axis], within[axis] = slice(0, 1), slice(0)
+        return np.asarray(self.box((box[0], box[1], box[2]))[tuple(within)])
+
+
+class StoredFrames(LazyFrames):
     """The frames of several sources, end to end. Each process opens the files for itself."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
@@ -30,8 +65,8 @@ class StoredFrames:
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredFrames, (self._parts,)
 
-    def __getitem__(self, key: Key, /) -> np.ndarray:
-        start, stop, _ = key[0].indices(self.shape[0])
+    def box(self, key: Key) -> np.ndarray:
+        start, stop = key[0].start, key[0].stop
         first = int(np.searchsorted(self._starts, start, side="right")) - 1
         blocks = []
         for index in range(first, int(np.searchsorted(self._starts, stop))):
@@ -52,7 +87,7 @@ class StoredFrames:
             return part.read(datasets[index], key)
 
 
-class PlacedFrames:
+class PlacedFrames(LazyFrames):
     """Frames in their slots on an even step: NaN where none falls, combined where several do."""
 
     def __init__(self, frames: Frames, slots: np.ndarray, order: np.ndarray, how: str) -> None:
@@ -61,11 +96,9 @@ class PlacedFrames:
         self.shape = (int(slots[-1]) + 1, *frames.shape[1:])
         self.dtype = np.result_type(frames.dtype, np.float32)
 
-    def __getitem__(self, key: Key, /) -> np.ndarray:
-        start, stop, _ = key[0].indices(self.shape[0])
-        plane = [
-            len(range(size)[part]) for size, part in zip(self.shape[1:3], key[1:], strict=True)
-        ]
+    def box(self, key: Key) -> np.ndarray:
+        start, stop = key[0].start, key[0].stop
+        plane = [part.stop - part.start for part in key[1:]]
         placed = np.full((stop - start, *plane, self.shape[3]), np.nan, self.dtype)
         edges = np.searchsorted(self._slots, np.arange(start, stop + 1))
         for slot in np.flatnonzero(np.diff(edges)):

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from foreframe.data.coordinates import role_of
+from foreframe.data.placement import SYSTEM_ATTRIBUTES
 from foreframe.reading.grids.parts import Part
 
-_SYSTEM_ATTRIBUTES = ("crs", "crs_wkt", "proj4", "proj4string", "projection")
 _MEANING_ATTRIBUTES = ("units", "long_name", "standard_name")
 
 
@@ -28,8 +28,8 @@ def geometry_of(dataset: xr.Dataset, part: Part) -> xr.Dataset:
             coords[name if name not in ("y", "x") or copy.dims == (name,) else f"{name}_in"] = copy
             if name in plane:
                 coords[plane[name]] = copy
-    attrs = {key: dataset.attrs[key] for key in _SYSTEM_ATTRIBUTES if key in dataset.attrs}
-    for key in (*_SYSTEM_ATTRIBUTES, *_MEANING_ATTRIBUTES):
+    attrs = {key: dataset.attrs[key] for key in SYSTEM_ATTRIBUTES if key in dataset.attrs}
+    for key in (*SYSTEM_ATTRIBUTES, *_MEANING_ATTRIBUTES):
         values = {str(variable.attrs.get(key, "unknown")) for variable in variables}
         if len(values) == 1 and values != {"unknown"}:
             attrs[key] = values.pop()
@@ -38,6 +38,7 @@ def geometry_of(dataset: xr.Dataset, part: Part) -> xr.Dataset:
         coords["units"] = xr.Variable("channel", units)
     first = variables[0]
     mapping = first.attrs.get("grid_mapping", first.encoding.get("grid_mapping", "spatial_ref"))
+    mapping = str(mapping).partition(":")[0].strip()  # CF's long form also lists the coordinates
     if mapping in dataset.variables:
         coords[mapping] = xr.Variable((), np.int32(0), _plain(dataset[mapping].attrs))
         attrs["grid_mapping"] = mapping

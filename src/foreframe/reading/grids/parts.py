@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ import xarray as xr
 from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, unknown
 from foreframe.reading.grids.axes import axis_roles, map_variables
-from foreframe.reading.grids.opening import NAMELESS, label_of
+from foreframe.reading.grids.formats.cf import NAMELESS, unapplied_scaling
+from foreframe.reading.grids.formats.packing import unknown_scaling
+from foreframe.reading.grids.opening import label_of
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ def part_of(source: Any, dataset: xr.Dataset, options: ReadOptions, one_of_many:
     """Work out the layout of an opened source."""
     label = label_of(source)
     names = map_variables(dataset, options, label)
+    # An array in memory is taken as it is: its attributes may outlast the decoding.
+    for name in names if isinstance(source, Path) or hasattr(source, "read") else ():
+        if stated := unapplied_scaling(dataset.variables[name]):
+            raise unknown_scaling(f'"{name}" in {label}', stated)
     roles = {name: axis_roles(dataset, name, options.dims, one_of_many) for name in names}
     sizes = {name: dict(zip(roles[name], dataset[name].shape, strict=True)) for name in names}
     extents = {name: tuple(size.get(role, 1) for role in "tyx") for name, size in sizes.items()}

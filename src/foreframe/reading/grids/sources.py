@@ -10,7 +10,9 @@ from foreframe.errors import InputError
 
 NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5", ".hdf", ".he5")
 GRIB_SUFFIXES = (".grib", ".grib1", ".grib2", ".grb", ".grb2")
-GRID_SUFFIXES = (*NETCDF_SUFFIXES, *GRIB_SUFFIXES, ".npy", ".npz", ".zarr")
+TIFF_SUFFIXES = (".tif", ".tiff", ".gtiff", ".geotiff")
+GRID_SUFFIXES = (*NETCDF_SUFFIXES, *GRIB_SUFFIXES, *TIFF_SUFFIXES, ".npy", ".npz", ".zarr")
+PICTURE_SUFFIXES = (".gif", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".pgm", ".ppm", ".pbm")
 
 
 def is_grid(source: object) -> bool:
@@ -18,24 +20,38 @@ def is_grid(source: object) -> bool:
     if isinstance(source, list | tuple):
         return bool(source) and (is_grid(source[0]) or getattr(source[0], "ndim", 0) == 2)
     if isinstance(source, str | os.PathLike):
-        return is_grid_file(Path(source)) or any(map(is_grid_file, _expanded(Path(source))))
+        if is_grid_file(Path(source)):
+            return True
+        files = _expanded(Path(source))
+        return any(map(is_grid_file, files)) or _are_pictures(files)  # to be refused as such
     if type(source).__module__.partition(".")[0] == "xarray":
         return True
     if hasattr(source, "read"):
-        return suffix_of(source) in GRID_SUFFIXES
+        return suffix_of(source) in GRID_SUFFIXES + PICTURE_SUFFIXES
     shape = getattr(source, "shape", None)
     return isinstance(shape, tuple) and len(shape) >= 3
 
 
 def suffix_of(file: object) -> str:
-    """The suffix of a path or of an open file's name, in lower case."""
-    name = file if isinstance(file, Path) else getattr(file, "name", "")
-    return Path(str(name)).suffix.lower()
+    """The suffix of a path or of an open file's name, in lower case and without `.gz`."""
+    name = str(file if isinstance(file, Path) else getattr(file, "name", "")).lower()
+    return Path(name.removesuffix(".gz").removesuffix(".bz2")).suffix
+
+
+def picture_refusal(label: str) -> InputError:
+    """The error for a file that holds colours or shades."""
+    return InputError(
+        f"{label} is a picture, which does not say what its colours stand for or where it lies; "
+        "get the data as NetCDF, HDF5, GRIB or GeoTIFF, or decode it yourself and pass the array"
+    )
 
 
 def grid_files(source: str | os.PathLike[str]) -> list[Path]:
     """The files that a path, folder or glob names, with `frame_2` before `frame_10`."""
-    files = [path for path in _expanded(Path(source)) if is_grid_file(path)]
+    found = _expanded(Path(source))
+    if _are_pictures(found):
+        raise picture_refusal(f'"{min(found)}"')
+    files = [path for path in found if is_grid_file(path)]
     if not files:
         raise InputError(f'found no map file at "{source}"; check the path')
     return sorted(files, key=_natural_order)
@@ -48,7 +64,11 @@ def is_zarr(path: Path) -> bool:
 
 def is_grid_file(path: Path) -> bool:
     """Whether a folder or a glob of maps would take a file of this name."""
-    return path.suffix.lower() in GRID_SUFFIXES or is_zarr(path)
+    return suffix_of(path) in GRID_SUFFIXES or is_zarr(path)
+
+
+def _are_pictures(files: list[Path]) -> bool:
+    return bool(files) and all(suffix_of(file) in PICTURE_SUFFIXES for file in files)
 
 
 def _expanded(path: Path) -> list[Path]:

@@ -1,7 +1,6 @@
 """The time of each frame, from inside its file or from the file's name."""
 
 import re
-import warnings
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
@@ -11,7 +10,9 @@ import xarray as xr
 
 from foreframe.data.clock import Clock
 from foreframe.data.coordinates import role_of
-from foreframe.errors import InputError, unknown
+from foreframe.data.options import ReadOptions
+from foreframe.errors import InputError, unknown, unreadable
+from foreframe.reading.grids.calendars import cf_times
 from foreframe.reading.grids.parts import Part
 from foreframe.reading.tables.counts import times_from_numbers
 
@@ -21,7 +22,19 @@ _IN_NAME = re.compile(
 )
 
 
-def time_variable(
+def stamps_of(
+    dataset: xr.Dataset, part: Part, options: ReadOptions
+) -> tuple[np.ndarray | None, str | None]:
+    """The times that a source gives its frames, and their zone; see `_decoded`."""
+    variable = _time_variable(dataset, part.dims.get("t"), part.shape[0], options.time)
+    if variable is None or options.start_time:
+        return None, None
+    if options.time:
+        return _decoded_as_named(variable, options.time[0], options.time_format)
+    return _decoded(variable)
+
+
+def _time_variable(
     dataset: xr.Dataset, dim: Hashable | None, length: int, named: Sequence[str] = ()
 ) -> xr.Variable | None:
     """The variable that dates the `length` frames along `dim`, or the one frame if that is None."""
@@ -49,11 +62,11 @@ def time_variable(
     return found[max(found, key=rank)] if found else None
 
 
-def decoded(variable: xr.Variable) -> tuple[np.ndarray | None, str | None]:
+def _decoded(variable: xr.Variable) -> tuple[np.ndarray | None, str | None]:
     """`datetime64[us]` times and their zone; int64 step numbers; or None if they are neither."""
     values, zone = np.ravel(variable.values), variable.attrs.get("timezone")
     if " since " in str(variable.attrs.get("units")):
-        values = _from_cf(variable)
+        values = cf_times(variable)
     elif values.dtype.kind in "SUO":
         try:
             instants = pd.to_datetime(values.astype(str), format="ISO8601", utc=True)
@@ -63,6 +76,26 @@ def decoded(variable: xr.Variable) -> tuple[np.ndarray | None, str | None]:
     elif values.dtype.kind in "iuf":
         return _from_numbers(values)
     return (values.astype("datetime64[us]"), zone) if values.dtype.kind == "M" else (None, None)
+
+
+def _decoded_as_named(
+    variable: xr.Variable, name: str, time_format: str | None
+) -> tuple[np.ndarray, str | None]:
+    """`_decoded`, for a variable that the user named, and that so may not be passed over."""
+    values = np.ravel(variable.values)
+    is_text = values.dtype.kind in "SUO"
+    if time_format and (is_text or values.dtype.kind in "iu"):
+        with unreadable(f'"{name}" does not follow --time-format: {{cause}}'):
+            instants = pd.to_datetime(values.astype(str), format=time_format, utc=True)
+        return np.asarray(instants.tz_convert(None), "M8[us]"), None
+    stamps, zone = _decoded(variable)
+    stamps = _from_slots(values.astype(str)) if stamps is None and is_text else stamps
+    if stamps is None:
+        raise InputError(
+            f'"{name}" holds no times that can be read, but "{values[:1].astype(str)[0]}"; '
+            "pass --time-format, or --start-time and --freq"
+        )
+    return stamps, zone
 
 
 def times_in_names(parts: Sequence[Part], freq: str | None) -> np.ndarray | None:
@@ -87,19 +120,19 @@ def times_in_names(parts: Sequence[Part], freq: str | None) -> np.ndarray | None
     return np.repeat(starts, lengths) + within * (day // max(lengths))
 
 
-def _from_cf(variable: xr.Variable) -> np.ndarray:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            coder = xr.coders.CFDatetimeCoder(use_cftime=False, time_unit="us")
-            times = np.ravel(coder.decode(variable.to_base_variable()).values)
-    except (ValueError, OverflowError):
-        raise InputError(
-            f'cannot date times in "{variable.attrs["units"]}" on the '
-            f"{variable.attrs.get('calendar', 'standard')} calendar; pass --start-time and --freq"
-        ) from None
-    if variable.dtype.kind == "f" and not str(variable.attrs["units"]).startswith(("mi", "s", "n")):
-        return pd.DatetimeIndex(times).round("s").to_numpy()  # fractions of a day are inexact
-    return times
+def _from_slots(texts: np.ndarray) -> np.ndarray | None:
+    """Times written as a day and a slot of it, such as 2014040124.
+
+    Slots from 0 to 23 are hours. Others count from 1, and the highest says how many a day has.
+    """
+    if not all(re.fullmatch(r"\d{10,11}", text) for text in texts):
+        return None
+    days = pd.to_datetime([text[:8] for text in texts], format="%Y%m%d", errors="coerce")
+    slots = np.array([int(text[8:]) for text in texts])
+    first, in_a_day = (0, 24) if slots.max() < 24 else (1, slots.max())
+    if days.hasnans or slots.min() < first or 1440 % in_a_day:
+        return None
+    return np.asarray(days + pd.to_timedelta((slots - first) * (1440 // in_a_day), "min"), "M8[us]")
 
 
 def _from_numbers(values: np.ndarray) -> tuple[np.ndarray | None, str | None]:

@@ -25,11 +25,6 @@ class FrameTimes:
     slots: np.ndarray  # for each of those
     notes: tuple[str, ...] = ()
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether the frames are already one to a slot, in order."""
-        return np.array_equal(self.order, self.slots) and len(self.order) == len(self.times)
-
 
 def consecutive(frames: int, options: ReadOptions) -> FrameTimes:
     """Frames one step apart: from `start_time` if that is given, otherwise numbered from 0."""

@@ -4,30 +4,31 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 
-from foreframe.core.files import PathLike, check_writable, write_netcdf
+from foreframe.core.files import PathLike, check_writable
 from foreframe.core.overlap import check_apart
 from foreframe.core.settings import is_number
+from foreframe.data.cf_files import write_cf
 from foreframe.data.clock import Clock, canonical
 from foreframe.data.grid import Grid
 from foreframe.data.options import Names, ReadOptions
+from foreframe.data.placement import WGS84, axis_attributes, mapping_of
 from foreframe.errors import InputError, unknown
 from foreframe.reading.grids.assembly import read_grid
 from foreframe.reading.patterns import table_patterns
-from foreframe.reading.points.extent import Cells, without_strays
+from foreframe.reading.points.extent import Cells, projection_of, without_strays
 from foreframe.reading.points.records import Records, read_records
 from foreframe.reading.tables.slots import binned
 
+if TYPE_CHECKING:
+    from pyproj import CRS
+
 MOST_VALUES = 200_000_000  # steps x cells x categories
 _EXPECTED = 10  # points that must be lacking at an edge before it counts as cut off
-_WGS84 = {
-    "grid_mapping_name": "latitude_longitude",
-    "semi_major_axis": 6378137.0,
-    "inverse_flattening": 298.257223563,
-}
 
 
 def rasterize(
@@ -42,6 +43,7 @@ def rasterize(
     aggregate: str | None = None,
     category: str | None = None,
     extent: Sequence[float] | None = None,
+    crs: str | int | None = None,
     timezone: str | None = None,
     time_format: str | None = None,
     out: PathLike | None = None,
@@ -51,6 +53,9 @@ def rasterize(
     With `value`, each cell holds that column's mean, or with `aggregate="sum"` its sum. Each
     `category` becomes a channel. `extent` is west, south, east and north; by default it holds all
     points but the far outliers. `out` names a NetCDF file to write.
+
+    With a projected `crs`, such as "EPSG:25832", `lon` and `lat` name the columns of x and y, and
+    the extent and the map are in that system too.
     """
     if not is_number(cell) or not 0.01 <= cell <= 1e7:
         raise InputError(f"the cell size is {cell}; give metres, such as 500")
@@ -61,25 +66,26 @@ def rasterize(
     if out is not None:
         check_writable(out, (".nc",))
         check_apart(out, table_patterns(points))
-    step, cells = canonical(freq), None if extent is None else Cells.of(extent, cell)
+    step, system = canonical(freq), projection_of(crs)
+    cells = None if extent is None else Cells.of(extent, cell, system)
     options = ReadOptions.of({"time": time, "timezone": timezone, "time_format": time_format})
     names = {"lat": lat, "lon": lon, "value": value, "category": category}
-    records = read_records(points, names, options)
-    cells = _into_cells(records, cells, cell)
+    records = read_records(points, names, options, is_projected=system is not None)
+    cells = _into_cells(records, cells, cell, system)
     means = value is not None and aggregate != "sum"
     times = _into_steps(records, Clock(step, records.timezone), whole_only=not means)
     dataset = _dataset(_totals(records, len(times), cells, means), times, cells, records, value)
     if out is not None:
-        chunks = (1, *next(iter(dataset.data_vars.values())).shape[1:])
-        encoding = {name: {"zlib": True, "complevel": 1, "chunksizes": chunks} for name in dataset}
-        write_netcdf(dataset, out, encoding=encoding)
+        write_cf(dataset, out, compressed=True)
     grid = read_grid(dataset, ReadOptions(freq=step))
     return replace(grid, notes=tuple(records.notes))
 
 
-def _into_cells(records: Records, cells: Cells | None, metres: float) -> Cells:
+def _into_cells(
+    records: Records, cells: Cells | None, metres: float, system: "CRS | None"
+) -> Cells:
     position = records.columns.pop("lat"), records.columns.pop("lon")
-    cells = cells or Cells.around(*position, metres)
+    cells = cells or Cells.around(*position, metres, system)
     records.columns["cell"] = cells.index(*position)
     records.keep(records.columns["cell"] >= 0, f"outside the extent {cells}")
     return cells
@@ -144,14 +150,14 @@ def _totals(records: Records, steps: int, cells: Cells, means: bool) -> np.ndarr
 def _dataset(
     totals: np.ndarray, times: np.ndarray, cells: Cells, records: Records, value: str | None
 ) -> xr.Dataset:
-    latitudes, longitudes = cells.centres()
+    dims = ["time", *(("latitude", "longitude") if cells.system is None else "yx")]
+    (rows, columns), attrs = cells.centres(), axis_attributes(cells.system)
     coords = {
         "time": ("time", times, {"timezone": records.timezone} if records.timezone else {}),
-        "latitude": ("latitude", latitudes, {"units": "degrees_north"}),
-        "longitude": ("longitude", longitudes, {"units": "degrees_east"}),
-        "crs": ((), np.int32(0), _WGS84),
+        dims[1]: (dims[1], rows, attrs["y"]),
+        dims[2]: (dims[2], columns, attrs["x"]),
+        "crs": ((), np.int32(0), WGS84 if cells.system is None else mapping_of(cells.system)),
     }
-    dims = ["time", "latitude", "longitude"]
     if records.categories:
         coords["channel"] = ("channel", np.array(records.categories), {})
         dims.append("channel")

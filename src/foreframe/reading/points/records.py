@@ -7,12 +7,14 @@ import numpy as np
 from foreframe.core.wording import counted
 from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, quoted
+from foreframe.reading.points.extent import FAR_OFF
 from foreframe.reading.tables.labels import read_labels
 from foreframe.reading.tables.points import Points, read_points
 from foreframe.reading.tables.vocabulary import words
 
 MOST_CATEGORIES = 64
 _AXES = {"lat": ({"lat", "latitude"}, 90), "lon": ({"lon", "lng", "long", "longitude"}, 360)}
+_PROJECTED = {"lat": {"y", "north", "northing"}, "lon": {"x", "east", "easting"}}
 
 
 @dataclass
@@ -34,10 +36,13 @@ class Records:
             self.notes.append(f"left out {counted(lost, 'point')} {reason}")
 
 
-def read_records(source: object, names: dict[str, str | None], options: ReadOptions) -> Records:
+def read_records(
+    source: object, names: dict[str, str | None], options: ReadOptions, is_projected: bool
+) -> Records:
     """The complete records. `names` gives the user's column, if any, for each role."""
     points = read_points(source, options)
-    columns = {"time": points.times} | {axis: _degrees(points, axis, names[axis]) for axis in _AXES}
+    position = _projected if is_projected else _degrees
+    columns = {"time": points.times} | {axis: position(points, axis, names[axis]) for axis in _AXES}
     categories: tuple[str, ...] = ()
     if names["value"] is not None:
         columns["value"] = points.numbers(names["value"])
@@ -46,7 +51,8 @@ def read_records(source: object, names: dict[str, str | None], options: ReadOpti
     records = Records(columns, points.timezone, categories, points.table.notes)
     records.keep(~np.isnat(points.times), "with no time")
     latitudes, longitudes = records.columns["lat"], records.columns["lon"]
-    on_earth = (np.abs(latitudes) <= 90) & (np.abs(longitudes) <= 360)
+    reach = (FAR_OFF, FAR_OFF) if is_projected else (90, 360)
+    on_earth = (np.abs(latitudes) <= reach[0]) & (np.abs(longitudes) <= reach[1])
     # Receivers without a fix report 0, 0.
     records.keep(on_earth & ((latitudes != 0) | (longitudes != 0)), "with no position")
     if "value" in columns:
@@ -56,20 +62,33 @@ def read_records(source: object, names: dict[str, str | None], options: ReadOpti
     return records
 
 
-def _degrees(points: Points, axis: str, name: str | None) -> np.ndarray:
-    spellings, limit = _AXES[axis]
+def _column(points: Points, axis: str, name: str | None, spellings: set[str]) -> str:
     found = [name] if name else [n for n in points.table.columns if spellings & set(words(n))]
     if len(found) != 1:
         among = quoted(found or points.table.columns)
         raise InputError(
             f"which of {among} is the {max(spellings, key=len)}? Name it with --{axis}"
         )
-    degrees = points.numbers(found[0])
+    return found[0]
+
+
+def _projected(points: Points, axis: str, name: str | None) -> np.ndarray:
+    column = _column(points, axis, name, _PROJECTED[axis])
+    values, (spellings, limit) = points.numbers(column), _AXES[axis]
+    if spellings & set(words(column)) and not (np.abs(values) > limit).mean() > 0.5:
+        raise InputError(f'column "{column}" is in degrees; leave out --crs, which is for x and y')
+    return values
+
+
+def _degrees(points: Points, axis: str, name: str | None) -> np.ndarray:
+    spellings, limit = _AXES[axis]
+    column = _column(points, axis, name, spellings)
+    degrees = points.numbers(column)
     if (beyond := np.abs(degrees) > limit).mean() > 0.5:
         raise InputError(
-            f'column "{found[0]}" is not a {max(spellings, key=len)} in degrees '
-            f"({points.table.cell(points.table.find(found[0]), beyond.argmax())}); "
-            "check --lat and --lon, and convert projected coordinates first"
+            f'column "{column}" is not a {max(spellings, key=len)} in degrees '
+            f"({points.table.cell(points.table.find(column), beyond.argmax())}); "
+            "check --lat and --lon, or give the --crs of projected coordinates"
         )
     return degrees
 

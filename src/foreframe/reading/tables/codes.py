@@ -15,8 +15,8 @@ _TYPE_ENDS = [255, 65535, 6553.5, 655.35, 2**32 - 1, -127, -128, -32768, -3276.8
 _WRITTEN = np.array([*_EITHER_SIGN, *-_EITHER_SIGN, *_TYPE_ENDS, -200, -6666, -7777, -8888])
 _SINGLE = _WRITTEN.astype(np.float32)  # -999.9 may have been stored so; 1e8 is no 99999999
 _CODES = np.union1d(_WRITTEN, _SINGLE[(_SINGLE % 1 != 0) | (np.abs(_SINGLE) > 1e19)])
-_FILL_VALUE = 1e30  # NetCDF's and instruments' overload values lie above this
-_LARGEST = 1e150  # that can be squared and added up
+FILL_VALUE = 1e30  # NetCDF's and instruments' overload values lie above this
+LARGEST = 1e150  # that can be squared and added up
 _FAR = 8  # times the largest reading so far: a sale may be 3 times the record, a pressure never 10
 
 
@@ -40,8 +40,8 @@ def mask_codes(
         size, quantity = _size(values), (quantities or {}).get(name)
         if size < 99 and not named and quantity != "direction":
             continue
-        if size > _LARGEST:
-            values = np.where(np.abs(values) > np.float64(_LARGEST), np.inf, values)
+        if size > LARGEST:
+            values = np.where(np.abs(values) > np.float64(LARGEST), np.inf, values)
         gaps = np.isinf(values) | np.isin(values, named)
         if guess:
             gaps[code_positions(values, bounds, quantity, earlier.get(name, ()))] = True
@@ -73,10 +73,7 @@ def code_positions(
     """
     if quantity == "direction":
         return np.flatnonzero((values < 0) | (values > 360))
-    size = _size(values)
-    possible = _CODES[(np.fmin.reduce(values, initial=0) <= _CODES) & (size >= _CODES)]
-    customary = np.isin(values, possible)
-    rows = np.flatnonzero(customary | (size >= _FILL_VALUE and np.abs(values) >= _FILL_VALUE))
+    rows = np.flatnonzero(is_customary(values))
     if not len(rows):
         return rows
     bounds = np.array([0, len(values)]) if bounds is None else bounds
@@ -87,7 +84,7 @@ def code_positions(
     # What is all but never negative does not drop to exactly -200; a price that often is, may.
     below = ~(low < codes / 20) | (unreached & (low - codes > high - low))
     below |= (codes <= -999) & (codes < 1.25 * low)
-    above = (codes > _FAR * largest) | (unreached & (codes >= _FILL_VALUE))
+    above = (codes > _FAR * largest) | (unreached & (codes >= FILL_VALUE))
     above &= (largest != 0) | (codes > 255) | (codes != np.rint(codes))  # a first sale may be of 99
     impossible = np.where(codes < 0, below, above)
     if quantity:
@@ -95,6 +92,16 @@ def code_positions(
     # A code stays one while the readings grow, until they come within half of it.
     shown = pd.Series(impossible | np.isin(codes, list(known))).groupby([series, codes]).cummax()
     return np.asarray(rows[impossible | (shown.to_numpy() & unreached)])
+
+
+def is_customary(values: np.ndarray) -> np.ndarray:
+    """Where values, of any shape, are numbers that are written for a gap."""
+    flat = values.ravel()
+    size = _size(flat)
+    possible = _CODES[(np.fmin.reduce(flat, initial=0) <= _CODES) & (size >= _CODES)]
+    return np.asarray(
+        np.isin(values, possible) | (size >= FILL_VALUE and np.abs(values) >= FILL_VALUE)
+    )
 
 
 def _ranges_before(

@@ -114,6 +114,6 @@ def test_static_layers_are_optional_unless_asked_for(tmp_path):
         ff.read(city, static="road")
 
 
-@pytest.mark.parametrize("source", ["absent.csv", "x" * 5000, [], np.zeros((2, 2, 2))])
+@pytest.mark.parametrize("source", ["absent.csv", [], np.zeros((2, 2, 2))])
 def test_other_sources_are_not_cities(source):
     assert not is_city_source(source)

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 
 from foreframe.errors import InputError
+from foreframe.reading.grids.formats.hdf5 import is_gzipped, unpacked_chunk
 from foreframe.reading.grids.traffic4cast.layout import DATASET
 
 _MOST_ITEM_VALUES = 100_000_000  # along all axes but the first; a full-size test has 21 million
@@ -52,21 +53,13 @@ def read_array(path: Path, axes: str, name: object = None) -> np.ndarray:
 
 def is_gzipped_by_item(array: h5py.Dataset) -> bool:
     """Whether each index of the first axis is one chunk, with gzip as its only filter."""
-    filters = array.id.get_create_plist().get_nfilters()
-    return array.chunks == (1, *array.shape[1:]) and array.compression == "gzip" and filters == 1
+    return array.chunks == (1, *array.shape[1:]) and is_gzipped(array)
 
 
 def read_item(array: h5py.Dataset, index: int) -> np.ndarray:
-    """`array[index]`. libdeflate unpacks a chunk several times as fast as HDF5's own zlib."""
-    shape, dtype = array.shape[1:], array.dtype
+    """`array[index]`, faster than h5py gives it."""
     if is_gzipped_by_item(array):
-        corner = (index, *[0] * len(shape))
-        chunk = array.id.get_chunk_info_by_coord(corner)
-        if chunk.size and not chunk.filter_mask:  # else never written, or stored unpacked
-            size = int(np.prod(shape)) * dtype.itemsize
-            unpacked = deflate.zlib_decompress(array.id.read_direct_chunk(corner)[1], size)
-            if len(unpacked) == size:
-                return np.frombuffer(unpacked, dtype).reshape(shape)
+        return np.asarray(unpacked_chunk(array, (index, *[0] * (array.ndim - 1)))[0])
     return np.asarray(array[index])
 
 
