@@ -31,7 +31,7 @@ TimeLimit = Annotated[
 Steps = Annotated[
     int | None, Option(metavar="N", help="Fit for this many steps instead; the seed repeats it.")
 ]
-Seed = Annotated[int, Option(metavar="N", help="Seed of a fit's random numbers.")]
+Seed = Annotated[int, Option(metavar="N", help="Seed of a fit, and of sample paths.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A model's setting; repeats.")
 ]
@@ -39,6 +39,9 @@ Holidays = Annotated[str | None, Option(metavar="US-MN", help="Use this place's 
 Related = Annotated[bool, Option("--related", help="Let each series draw on the others.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda.  [default: the best]")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a picture, such as plot.png.")]
+Lasting = Annotated[
+    str | None, Option(metavar="6h", help="Count a crossing only if it lasts this long.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

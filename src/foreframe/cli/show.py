@@ -1,17 +1,22 @@
 """Results to standard output, notes to standard error."""
 
 import json
+import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from foreframe.core.wording import number
+from foreframe.core.wording import counted, number
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from foreframe.evaluation.report.backtest import Backtest
+
+_VALUES = r"^(forecast|mean|value|q[\d.e-]+)$"
+_CHANCES = r"^(probability$|p_above_|p_below_)"
 
 
 def tell(text: str) -> None:
@@ -30,6 +35,37 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in text)
 
 
+def show_table(table: "pd.DataFrame", out: Path | None = None) -> None:
+    """A table with its notes, into a file or as CSV. Only a terminal gets rounded numbers."""
+    from foreframe.forecasts.writing import csv_text, write_table
+
+    show_notes(table.attrs.get("notes", ()))
+    if out is not None:
+        write_table(table, out)
+        tell(f"wrote {out}")
+    elif sys.stdout.isatty():
+        typer.echo(printable(csv_text(rounded(table))), nl=False)
+    else:
+        typer.echo(csv_text(table).encode(), nl=False)  # UTF-8 in any locale
+
+
+def rounded(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Chances to four decimals, and each row's values to the digits that tell them apart.
+
+    That is four significant digits, or more where the row's interval is narrower than those.
+    """
+    import numpy as np
+
+    floats = table.select_dtypes("float")
+    figures, chances = floats.filter(regex=_VALUES).astype(float), floats.filter(regex=_CHANCES)
+    size = figures.abs().max(axis=1).fillna(0)
+    width = figures.max(axis=1) - figures.min(axis=1)
+    finest = np.minimum(size / 1000, (width / 10).where(width > 1e-12 * size, np.inf))
+    for decimals, rows in figures.groupby(-np.floor(np.log10(finest.clip(1e-300, 1)))):
+        figures.loc[rows.index] = rows.round(int(decimals)) + 0.0  # adding zero turns -0 into 0
+    return table.assign(**figures, **chances.astype(float).round(4))
+
+
 def show_json(value: object) -> None:
     """One JSON document."""
     typer.echo(json.dumps(value, indent=1, allow_nan=False))
@@ -46,6 +82,7 @@ def show_scores(result: "Backtest") -> None:
     """A row for each model."""
     from foreframe.evaluation.report.standings import HEADINGS
 
+    extent = f"{counted(result.windows, 'window')} of {counted(result.leads[-1], 'step')}"
     table = result.scores.rename(columns=HEADINGS).rename_axis(None)
-    typer.echo(f"{result.windows} window(s) of {result.leads[-1]} step(s); lower is better")
+    typer.echo(f"{extent}; lower is better")
     typer.echo(printable(table.to_string(float_format=number, na_rep="-")))

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Context, Option, echo
+from typer import Context, Option
 
 import foreframe as ff
 from foreframe.cli import flags
 from foreframe.cli.flags import check_outputs, listed, reads_data, settings_of, source_of
-from foreframe.cli.show import records, show_json, show_notes, show_scores, tell
+from foreframe.cli.show import records, show_json, show_notes, show_scores, show_table, tell
 from foreframe.core.files import check_writable
 from foreframe.errors import InputError
 
@@ -46,6 +46,35 @@ def forecast(
     below: Annotated[
         Level, Option(metavar="X", help="Series: add the chance of being below.")
     ] = None,
+    mean: Annotated[bool, Option("--mean", help="Add each step's mean.")] = False,
+    nixtla: Annotated[bool, Option("--nixtla", help="Use Nixtla's column names.")] = False,
+    reduce: Annotated[
+        str | None, Option(metavar="HOW", help="Give the sum, mean, max or min over the horizon.")
+    ] = None,
+    per: Annotated[
+        str | None, Option(metavar="1D", help="Reduce over each day, week (W) or month (MS).")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help='Reduce across series, keeping this id; repeats; "" is all.'),
+    ] = None,
+    crossing: Annotated[
+        bool, Option("--crossing", help="Give the chance of passing the level at any time.")
+    ] = False,
+    lasting: flags.Lasting = None,
+    paths: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="Give N sample paths, or use as many to reduce or for a crossing."
+        ),
+    ] = None,
+    plot_id: Annotated[
+        list[str] | None, Option(metavar="ID", help="Draw this series in the plot; repeats.")
+    ] = None,
+    plot_target: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Draw this target in the plot; repeats.")
+    ] = None,
+    plot_paths: Annotated[int, Option(metavar="N", help="Draw N sample paths in the plot.")] = 0,
     time_limit: flags.TimeLimit = None,
     steps: flags.Steps = None,
     seed: flags.Seed = 0,
@@ -54,14 +83,18 @@ def forecast(
     **options: Any,
 ) -> None:
     """Forecast from the end of the data."""
-    from foreframe.forecasts.writing import csv_text
+    from foreframe.forecasts.asking import Asked
 
-    source, levels = source_of(data), {"above": above, "below": below}
-    levels = {side: level for side, level in levels.items() if level is not None}
+    source = source_of(data)
+    asked = Asked(above, below, mean, nixtla, reduce, per, by, crossing, lasting, paths, seed)
+    drawn: dict[str, Any] = {"id": plot_id, "target": plot_target, "paths": plot_paths}
+    drawn = {name: value for name, value in drawn.items() if value}
+    if drawn and plot is None:
+        raise InputError(f"--plot-{next(iter(drawn))} needs --plot, the picture's file")
     check_outputs(data, options, [model], out, plot)
     kind = _check_formats(data, out, plot)
-    if levels and kind is ff.GridForecast:
-        raise InputError("--above and --below are for series; ask a grid for --quantiles")
+    if kind is ff.GridForecast and (unfit := [*asked.given, *(f"plot-{one}" for one in drawn)]):
+        raise InputError(f"--{unfit[0]} is for series; ask a grid for --quantiles")
     result = ff.forecast(
         source,
         horizon,
@@ -76,13 +109,16 @@ def forecast(
         **options,
     )
     show_notes(result.notes)
-    if out is None:
-        echo(csv_text(result.to_pandas(**levels)).encode(), nl=False)  # UTF-8 in any locale
+    if isinstance(result, ff.SeriesForecast):
+        drawn |= {"above": above, "below": below}
+        show_table(asked.table(result), out)
+    elif out is None:
+        show_table(result.to_pandas())
     else:
-        result.save(out, **levels)
+        result.save(out)
         tell(f"wrote {out}")
     if plot is not None:
-        result.plot(plot)
+        result.plot(plot, **drawn)
         tell(f"wrote {plot}")
 
 
