@@ -1,23 +1,42 @@
-"""Pictures of a map forecast: a still and an animation, on one colour scale, north up."""
+"""Pictures of a map forecast: a still and an animation, north up, with coordinates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import Normalize
 from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from foreframe.core.figures import Picture, literal, spread
 from foreframe.core.files import PathLike, replacing
+from foreframe.data.colours import CHANCES, MISSING, ColourScale
 from foreframe.data.coordinates import north_up
+from foreframe.data.placement import is_in_degrees, metres_in
+
+MOST_MEMBERS = 4  # in one picture
 
 _MOST_COLUMNS = 6
 _MOST_ANIMATED_LEADS = 96
 _FRAME_MILLISECONDS = 450
+
+
+class Row(NamedTuple):
+    """A (leads, y, x) series of maps, and its colours."""
+
+    name: str
+    maps: np.ndarray
+    scale: ColourScale
+
+
+class Ticks(NamedTuple):
+    """Labels along one side of a map."""
+
+    places: list[float]  # in cells
+    labels: list[str]
 
 
 @dataclass(frozen=True)
@@ -32,7 +51,10 @@ class Scene:
     input_times: list[str]
     lead_times: list[str]
     aspect: float  # a cell's height over its width
-    scale: Normalize
+    scale: ColourScale
+    ticks: tuple[Ticks, Ticks]  # of y and of x
+    members: tuple[np.ndarray, ...] = ()
+    chances: tuple[Row, ...] = ()
 
     @classmethod
     def of(
@@ -43,21 +65,37 @@ class Scene:
         forecast: np.ndarray,
         truth: np.ndarray,
         captions: list[str],
+        members: tuple[np.ndarray, ...] = (),
+        chances: dict[str, np.ndarray] | None = None,
     ) -> "Scene":
         """From maps as the data holds them, and the captions of the inputs and then the leads."""
         rows, columns, aspect = north_up(geometry)
-        inputs, forecast, truth = (maps[:, rows, columns] for maps in (inputs, forecast, truth))
+        turn = (slice(None), rows, columns)
         return cls(
             title=literal(title),
             units=literal("" if geometry is None else geometry.attrs.get("units", "")),
-            inputs=inputs,
-            forecast=forecast,
-            truth=truth if np.isfinite(truth).any() else None,
+            inputs=inputs[turn],
+            forecast=forecast[turn],
+            truth=truth[turn] if np.isfinite(truth).any() else None,
             input_times=captions[: len(inputs)],
             lead_times=captions[len(inputs) :],
             aspect=aspect,
-            scale=Normalize(*colour_limits(np.concatenate([inputs[-1:], forecast, truth]))),
+            scale=ColourScale.of(inputs, forecast, truth, *members),
+            ticks=(
+                _ticks(geometry, "y", rows, inputs.shape[1]),
+                _ticks(geometry, "x", columns, inputs.shape[2]),
+            ),
+            members=tuple(member[turn] for member in members),
+            chances=tuple(Row(name, maps[turn], CHANCES) for name, maps in (chances or {}).items()),
         )
+
+    @property
+    def rows(self) -> list[Row]:
+        """The forecast, its members and any truth, which share one scale; then the chances."""
+        maps = {"forecast": self.forecast}
+        maps |= {f"member {number}": member for number, member in enumerate(self.members, 1)}
+        maps |= {} if self.truth is None else {"truth": self.truth}
+        return [*(Row(name, each, self.scale) for name, each in maps.items()), *self.chances]
 
     def panel_size(self, longest: float) -> tuple[float, float]:
         """Width and height of one map, in inches."""
@@ -67,29 +105,27 @@ class Scene:
 
 
 def still(scene: Scene) -> Picture:
-    """A column for the last input and for each of a few leads; rows of forecast, truth, error."""
+    """The last input, then a column for each of a few leads, with the scene's rows and any error."""
     shown = spread(len(scene.forecast), _MOST_COLUMNS)
-    rows = {"forecast": scene.forecast[shown]}
+    rows = [row._replace(maps=row.maps[shown]) for row in scene.rows]
     if scene.truth is not None:
-        rows |= {"truth": scene.truth[shown], "error": scene.forecast[shown] - scene.truth[shown]}
+        errors = scene.forecast[shown] - scene.truth[shown]
+        rows.append(Row("forecast - truth", errors, ColourScale.about_zero(errors)))
     width, height = scene.panel_size(2.6 if len(shown) <= 3 else 2.0)
-    picture = Picture(width * (len(shown) + 1) + 1.5, height * len(rows) + 1.0)
+    picture = Picture(width * (len(shown) + 1) + 2.0, height * len(rows) + 1.0)
     picture.suptitle(scene.title)
     axes = picture.subplots(len(rows), len(shown) + 1, squeeze=False)
-    image = _draw(axes[0, 0], scene, scene.inputs[-1])
+    _draw(axes[0, 0], scene, scene.inputs[-1], scene.scale, left=True, bottom=True)
     axes[0, 0].set_title(scene.input_times[-1], fontsize=9)
     axes[0, 0].set_ylabel("last input")
-    picture.colorbar(image, ax=axes[:2], label=scene.units, shrink=0.9)
-    for row, (name, maps) in enumerate(rows.items()):
-        images = [_draw(a, scene, frame) for a, frame in zip(axes[row, 1:], maps, strict=True)]
-        axes[row, 1].set_ylabel(name)
-        axes[row, 0].set_visible(row == 0)
-        if name == "error":
-            reach = max(colour_limits(np.abs(maps))[1], 1e-12)
-            for image in images:
-                image.set(cmap=colormaps["RdBu_r"].with_extremes(bad="0.8"))
-                image.set_norm(Normalize(-reach, reach))
-            picture.colorbar(image, ax=axes[row], label="forecast - truth", shrink=0.9, aspect=10)
+    for number, (row, panels) in enumerate(zip(rows, axes, strict=True)):
+        for panel, frame in zip(panels[1:], row.maps, strict=True):
+            image = _draw(panel, scene, frame, row.scale, bottom=row is rows[-1])
+        panels[1].set_ylabel(row.name)
+        panels[0].set_visible(number == 0)
+        sharing = [place for place, other in enumerate(rows) if other.scale is row.scale]
+        if number == sharing[0]:
+            _bar(picture, image, axes[sharing], row.scale, scene.units, aspect=12 * len(sharing))
     for panel, lead in zip(axes[0, 1:], shown, strict=True):
         panel.set_title(scene.lead_times[lead], fontsize=9)
     return picture
@@ -99,31 +135,38 @@ def overview(
     title: str, geometry: xr.Dataset | None, maps: np.ndarray, times: list[str]
 ) -> Picture:
     """A few (frames, y, x) maps side by side."""
-    scene = Scene.of(title, geometry, maps[:0], maps, maps[:0], times)
-    width, height = scene.panel_size(2.0)
-    picture = Picture(width * len(maps) + 1.2, height + 0.6)
+    scene = Scene.of(title, geometry, maps, maps[:0], maps[:0], times)
+    width, height = replace(scene, forecast=maps).panel_size(2.0)
+    picture = Picture(width * len(maps) + 1.7, height + 0.8)
     axes = picture.subplots(1, len(maps), squeeze=False)[0]
-    for panel, frame, time in zip(axes, scene.forecast, times, strict=True):
-        image = _draw(panel, scene, frame)
+    for panel, frame, time in zip(axes, scene.inputs, times, strict=True):
+        image = _draw(panel, scene, frame, scene.scale, left=panel is axes[0], bottom=True)
         panel.set_title(time, fontsize=9)
-    picture.colorbar(image, ax=axes, label=scene.title, shrink=0.9)
+    _bar(picture, image, axes, scene.scale, scene.title)
     return picture
 
 
 def write_animation(scene: Scene, path: PathLike) -> None:
-    """A GIF that plays the last inputs, then the forecast beside the truth where that is known."""
-    films = {"forecast": scene.forecast} | ({} if scene.truth is None else {"truth": scene.truth})
-    width, height = scene.panel_size(3.8)
-    picture = Picture(max(width * len(films) + 1.2, 4.5), height + 0.9)
-    canvas, axes = FigureCanvasAgg(picture), picture.subplots(1, len(films), squeeze=False)[0]
-    images = [_draw(panel, scene, scene.inputs[0]) for panel in axes]
-    picture.colorbar(images[0], ax=axes, label=scene.units, shrink=0.9)
+    """A GIF that plays the last inputs, and then the scene's rows side by side."""
+    rows = scene.rows
+    width, height = scene.panel_size(3.8 if len(rows) < 3 else 2.8)
+    picture = Picture(max(width * len(rows) + 1.7 + 0.8 * bool(scene.chances), 4.5), height + 1.1)
+    canvas, axes = FigureCanvasAgg(picture), picture.subplots(1, len(rows), squeeze=False)[0]
+    images = [
+        _draw(panel, scene, row.maps[0], row.scale, left=row is rows[0], bottom=True)
+        for panel, row in zip(axes, rows, strict=True)
+    ]
+    valued = len(rows) - len(scene.chances)
+    _bar(picture, images[0], axes[:valued], scene.scale, scene.units)
+    if scene.chances:
+        _bar(picture, images[-1], axes[valued:], CHANCES, "")
     picture.suptitle(scene.title, fontsize=10)
+    blank = ("\n", np.full_like(scene.inputs[0], np.nan, np.float32))
     script = [
-        [(f"input\n{time}", frame)] * len(films)
+        [(f"input\n{time}", frame)] * valued + [blank] * len(scene.chances)
         for time, frame in zip(scene.input_times, scene.inputs, strict=True)
     ] + [
-        [(f"{name}\n{scene.lead_times[lead]}", maps[lead]) for name, maps in films.items()]
+        [(f"{row.name}\n{scene.lead_times[lead]}", row.maps[lead]) for row in rows]
         for lead in spread(len(scene.forecast), _MOST_ANIMATED_LEADS)
     ]
     pages = []
@@ -143,17 +186,51 @@ def write_animation(scene: Scene, path: PathLike) -> None:
         )
 
 
-def _draw(panel: Axes, scene: Scene, frame: np.ndarray) -> AxesImage:
-    panel.set(xticks=[], yticks=[])
-    colours = colormaps["viridis"].with_extremes(bad="0.8")
-    return panel.imshow(frame, cmap=colours, norm=scene.scale, aspect=scene.aspect, origin="upper")
+def _draw(
+    panel: Axes,
+    scene: Scene,
+    frame: np.ndarray,
+    scale: ColourScale,
+    left: bool = False,
+    bottom: bool = False,
+) -> AxesImage:
+    """One map, with coordinates on the sides that are asked for."""
+    colours = scale.colours.with_extremes(bad=MISSING)
+    image = panel.imshow(frame, cmap=colours, norm=scale.norm, aspect=scene.aspect, origin="upper")
+    panel.set_yticks(*scene.ticks[0])
+    panel.set_xticks(*scene.ticks[1])
+    panel.tick_params(labelleft=left, labelbottom=bottom, labelsize=7, length=2)
+    return image
 
 
-def colour_limits(maps: np.ndarray) -> tuple[float, float]:
-    """Ends of a colour scale that a few extreme cells do not stretch, however sparse the map."""
-    values = maps[np.isfinite(maps)]
-    if not values.size:
-        return 0.0, 1.0
-    low = float(np.quantile(values, 0.002))
-    above = values[values > low + 0.005 * (values.max() - low)]
-    return low, float(np.quantile(above, 0.995)) if above.size else low + 1
+def _bar(
+    picture: Picture,
+    image: AxesImage,
+    beside: Any,
+    scale: ColourScale,
+    label: str,
+    aspect: int = 20,
+) -> None:
+    label = "chance" if scale is CHANCES else label
+    bar = picture.colorbar(image, ax=beside, label=label, shrink=0.9, aspect=aspect, pad=0.015)
+    bar.set_ticks(scale.ticks, labels=[scale.label(tick) for tick in scale.ticks], fontsize=8)
+    bar.minorticks_off()
+
+
+def _ticks(geometry: xr.Dataset | None, axis: str, turn: slice, size: int) -> Ticks:
+    """Round coordinates: degrees, kilometres or the axis' own numbers; else those of the cells."""
+    values, form = np.arange(size, dtype=float), "{:,.10g}"
+    if geometry is not None and axis in geometry.coords and geometry[axis].dtype.kind in "iuf":
+        stated = geometry[axis].values.astype(float)
+        if (np.diff(stated) > 0).all() or (np.diff(stated) < 0).all():
+            values = stated
+            if metres := metres_in(geometry):
+                values, form = values * metres / 1000, form + " km"
+            elif is_in_degrees(geometry):
+                form += "°N" if axis == "y" else "°E"
+    values = values[turn]
+    order = np.argsort(values)
+    ticks = np.array(MaxNLocator(3, integer=True).tick_values(values.min(), values.max()))
+    ticks = ticks[(ticks >= values.min()) & (ticks <= values.max())]
+    labels = [form.format(round(tick, 9) + 0.0) for tick in ticks]
+    return Ticks(np.interp(ticks, values[order], order).tolist(), labels)

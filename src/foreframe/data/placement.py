@@ -77,7 +77,7 @@ def system_of(geometry: xr.Dataset | None) -> "CRS | None":
 
     stated = geometry.attrs
     mapping = dict(geometry[stated["grid_mapping"]].attrs) if "grid_mapping" in stated else {}
-    metres = _METRES.get(str(geometry["x"].attrs.get("units")).lower().removesuffix("s"))
+    metres = metres_in(geometry)
     texts = [(mapping | stated).get(name) for name in ("spatial_ref", *SYSTEM_ATTRIBUTES)]
     texts = [text for text in texts if isinstance(text, str)]
     with unreadable("the map's reference system is not understood: {cause}"):
@@ -92,6 +92,12 @@ def system_of(geometry: xr.Dataset | None) -> "CRS | None":
         else:
             return None
         return _in_units(system, metres) if system.is_projected and metres else system
+
+
+def metres_in(geometry: xr.Dataset) -> float | None:
+    """The length of the coordinates' unit, if they state one."""
+    units = geometry["x"].attrs.get("units") if "x" in geometry.coords else None
+    return _METRES.get(str(units).lower().removesuffix("s"))
 
 
 def is_in_degrees(geometry: xr.Dataset) -> bool:

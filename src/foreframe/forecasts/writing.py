@@ -32,7 +32,7 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
             _write_workbook(frame, scratch)
         else:
             with scratch.open("wb") as file:
-                blocks = _json_blocks(frame) if name.endswith(".jsonl") else _csv_blocks(frame)
+                blocks = json_blocks(frame) if name.endswith(".jsonl") else _csv_blocks(frame)
                 if name.endswith(".gz"):
                     blocks = (gzip.compress(block, compresslevel=1, mtime=0) for block in blocks)
                 file.writelines(blocks)
@@ -45,7 +45,7 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def json_rows(frame: pd.DataFrame) -> bytes:
     """The rows that `write_table` writes as JSON lines, in one JSON array."""
-    return b"[%b]" % b"".join(_json_blocks(frame)).replace(b"\n", b",")[:-1]
+    return b"[%b]" % b"".join(json_blocks(frame)).replace(b"\n", b",")[:-1]
 
 
 def _csv_field(text: str) -> str:
@@ -60,7 +60,8 @@ def _csv_blocks(frame: pd.DataFrame) -> Iterator[bytes]:
     yield from _blocks(frame, ["", *[","] * (frame.shape[1] - 1), "\n"], _csv_field, "")
 
 
-def _json_blocks(frame: pd.DataFrame) -> Iterator[bytes]:
+def json_blocks(frame: pd.DataFrame) -> Iterator[bytes]:
+    """Batches of lines, each line one row as a JSON object."""
     keys = [f"{',' if i else '{'}{json.dumps(str(name))}:" for i, name in enumerate(frame.columns)]
     yield from _blocks(frame, [*keys, "}\n"], json.dumps, "null")
 

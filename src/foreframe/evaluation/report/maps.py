@@ -1,54 +1,37 @@
 """Where on the map a model errs, and its forecasts frame by frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import to_hex
 from PIL import Image
 
 from foreframe.core.figures import png_address, spread
 from foreframe.core.metrics import known_mean
+from foreframe.data.colours import MISSING, ColourScale
 from foreframe.data.coordinates import north_up
-from foreframe.data.grid_plots import Scene, colour_limits
+from foreframe.data.grid_plots import Scene
 from foreframe.evaluation.grids import GridOutcome
 from foreframe.forecasts.grid import GridForecast
 
 # Together these keep a page under 5 MB even where the maps are pure noise.
 _MOST_PIXELS, _SHADES, _MOST_LEADS, _INPUTS, _MOST_CHANNELS = 192, 64, 8, 2, 4
-_MISSING = (204, 204, 204)
 
 
-@dataclass(frozen=True)
-class Scale:
-    """Colours for values."""
-
-    colours: str  # a Matplotlib colour map
-    low: float
-    high: float
-
-    @classmethod
-    def about_zero(cls, maps: np.ndarray) -> "Scale":
-        """Blue below zero, and red above."""
-        reach = colour_limits(np.abs(maps))[1]
-        return cls("RdBu_r", -reach, reach)
-
-    @property
-    def stops(self) -> str:
-        """For a CSS gradient."""
-        return ", ".join(map(to_hex, colormaps[self.colours](np.linspace(0, 1, 9))))
+class Scale(ColourScale):
+    """Colours that a page can show."""
 
     def image(self, values: np.ndarray) -> str:
         """The address of a (y, x) map in these colours, averaged over blocks if it is large."""
         block = -(-max(values.shape) // _MOST_PIXELS)
         padded = np.pad(values, [(0, -size % block) for size in values.shape], "edge")
         means = known_mean(padded.reshape(len(padded) // block, block, -1, block), (1, 3))
-        shares = (means - self.low) / ((self.high - self.low) or 1)
-        shades = np.where(np.isnan(shares), _SHADES, np.clip(shares * _SHADES, 0, _SHADES - 1))
-        palette = colormaps[self.colours](np.linspace(0, 1, _SHADES), bytes=True)[:, :3]
+        shares = np.ma.filled(self.norm(means), np.nan)
+        shades = np.where(np.isnan(means), _SHADES, np.rint(shares.clip(0, 1) * (_SHADES - 1)))
+        palette = self.colours(np.linspace(0, 1, _SHADES), bytes=True)[:, :3]
         image, file = Image.fromarray(shades.astype(np.uint8)), BytesIO()
-        image.putpalette(palette.tobytes() + bytes(_MISSING))
+        image.putpalette(palette.tobytes() + bytes.fromhex(MISSING[1:]))
         image.save(file, "PNG")
         return png_address(file.getvalue())
 
@@ -78,7 +61,7 @@ def shape_of(forecast: GridForecast) -> float:
 
 def scale_of(scene: Scene) -> Scale:
     """The colours of the scene's other pictures."""
-    return Scale("viridis", scene.scale.vmin or 0.0, scene.scale.vmax or 0.0)
+    return Scale(**vars(scene.scale))
 
 
 def error_maps(model: GridOutcome, baseline: GridOutcome) -> dict[str, list[Tile]]:
@@ -91,7 +74,7 @@ def error_maps(model: GridOutcome, baseline: GridOutcome) -> dict[str, list[Tile
             for one in (model, baseline)
         }
         both = np.stack(list(pair.values()))
-        scale = Scale("magma_r", 0, colour_limits(both)[1])
+        scale = replace(Scale.of(both), colours=colormaps["magma_r"], low=0)
         found[name] = [Tile(label, scale.image(errors), scale) for label, errors in pair.items()]
         if len(both) == 2:
             apart = Scale.about_zero(both[0] - both[1])
