@@ -15,6 +15,7 @@ from foreframe.data.clock import Clock, canonical
         *[(hour, "h") for hour in ("H", "1h", "60min", "60T", "hour", "1 Hours")],
         *[("M", "ME"), ("MS", "MS"), ("3 months", "3MS"), ("A", "YE-DEC"), ("2d", "2D")],
         *[("W", "W-SUN"), ("w-mon", "W-MON"), ("1h30min", "90min"), ("500ms", "500ms")],
+        *[("24h", "24h"), ("2880min", "48h"), ("day", "D")],
     ],
 )
 def test_old_and_new_spellings_of_a_step_agree(spelling, alias):

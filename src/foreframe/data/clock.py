@@ -39,9 +39,11 @@ def canonical(freq: str) -> str:
 
     head, dash, anchor = freq.replace(" ", "").partition("-")
     try:
-        offset = to_offset(re.sub("[A-Za-z]+", respell, head) + dash + anchor.upper())
-        if isinstance(offset, pd.offsets.Tick):
+        offset = to_offset(head and re.sub("[A-Za-z]+", respell, head) + dash + anchor.upper())
+        if isinstance(offset, pd.offsets.Tick) and offset.rule_code != "D":
             offset = to_offset(pd.Timedelta(offset.nanos))
+            if offset.rule_code == "D":  # pandas 2 takes 24 hours for a day of the calendar
+                offset = pd.offsets.Hour(24 * offset.n)
         if offset.n > 0 and Clock(offset.freqstr).seconds >= 1e-6:
             return str(offset.freqstr)
     except (ValueError, KeyError, OverflowError):

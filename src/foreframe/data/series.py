@@ -147,7 +147,8 @@ class Series:
         groups = table.drop_duplicates()
         first, *others = (groups[name] for name in names)
         if others:
-            first = first.astype("str").str.cat([one.astype("str") for one in others], "/", "")
+            texts = [one.astype("string") for one in others]
+            first = first.astype("string").str.cat(texts, "/", na_rep="").astype("str")
         return groups.set_axis(pd.Index(first)), places
 
     @cached_property

@@ -31,4 +31,4 @@ def _typed(table: Table, cells: pa.ChunkedArray) -> pd.Series:
     labels = read_labels(Table({"id": plain}), "id")
     texts = np.array([*labels.names, None])[labels.codes()]
     whole = from_text and labels.runs.min() >= 0 and all(map(_WHOLE.fullmatch, labels.names))
-    return pd.Series(texts, dtype="str").astype("int64" if whole else "str")
+    return pd.Series(texts.astype(np.int64)) if whole else pd.Series(texts, dtype="str")

@@ -47,7 +47,7 @@ def mask_codes(
             gaps[code_positions(values, bounds, quantity, earlier.get(name, ()))] = True
         if gaps.any():
             masked[name] = np.where(gaps, np.nan, values)
-            codes = pd.Series(values[gaps]).value_counts()[:6]
+            codes = pd.Series(values[gaps]).value_counts().head(6)
             for code, count in codes.items():
                 found.setdefault(code, {})[name] = count
             if guess and (finite := codes.index[np.isfinite(codes.index)].tolist()):
