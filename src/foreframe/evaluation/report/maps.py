@@ -22,9 +22,9 @@ _MOST_PIXELS, _SHADES, _MOST_LEADS, _INPUTS, _MOST_CHANNELS = 192, 64, 8, 2, 4
 class Scale(ColourScale):
     """Colours that a page can show."""
 
-    def image(self, values: np.ndarray) -> str:
+    def image(self, values: np.ndarray, most_pixels: int = _MOST_PIXELS) -> str:
         """The address of a (y, x) map in these colours, averaged over blocks if it is large."""
-        block = -(-max(values.shape) // _MOST_PIXELS)
+        block = -(-max(values.shape) // most_pixels)
         padded = np.pad(values, [(0, -size % block) for size in values.shape], "edge")
         means = known_mean(padded.reshape(len(padded) // block, block, -1, block), (1, 3))
         shares = np.ma.filled(self.norm(means), np.nan)

@@ -54,7 +54,7 @@ def grid_files(source: str | os.PathLike[str]) -> list[Path]:
     files = [path for path in found if is_grid_file(path)]
     if not files:
         raise InputError(f'found no map file at "{source}"; check the path')
-    return sorted(files, key=_natural_order)
+    return sorted(files, key=natural_order)
 
 
 def is_zarr(path: Path) -> bool:
@@ -80,5 +80,6 @@ def _expanded(path: Path) -> list[Path]:
     return [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207 (may be absolute)
 
 
-def _natural_order(path: Path) -> list[str]:
+def natural_order(path: Path | str) -> list[str]:
+    """A key that sorts `frame_2` before `frame_10`."""
     return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

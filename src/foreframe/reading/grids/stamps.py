@@ -100,7 +100,7 @@ def _decoded_as_named(
 
 def times_in_names(parts: Sequence[Part], freq: str | None) -> np.ndarray | None:
     """Times for files that are named by the date of their one frame, or of their day."""
-    names = [part.source.name if isinstance(part.source, Path) else "" for part in parts]
+    names = [_file_name(part.source) for part in parts]
     found = [match.groups("00") for name in names if (match := _IN_NAME.search(name))]
     try:
         starts = np.array(["{}-{}-{}T{}:{}:{}".format(*each) for each in found], "datetime64[us]")
@@ -141,3 +141,8 @@ def _from_numbers(values: np.ndarray) -> tuple[np.ndarray | None, str | None]:
         return times.astype("datetime64[us]"), zone
     whole = np.isfinite(values).all() and (values % 1 == 0).all()
     return values.astype(np.int64) if whole else None, None
+
+
+def _file_name(source: object) -> str:
+    is_file = isinstance(source, Path) or hasattr(source, "read")
+    return Path(str(getattr(source, "name", ""))).name if is_file else ""

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,21 +26,23 @@ _MAPPED_BYTES = 1 << 24
 
 
 def read_table(source: Any, options: ReadOptions, max_bytes: int | None = None) -> Table:
-    """Read paths, globs, "-", a file object, a data frame or an array.
+    """Read paths, globs, "-", file objects, a data frame or an array.
 
     `max_bytes` limits the size of a file's content once it is unpacked. Several files get a column
     that tells which of them each row is from.
     """
-    many = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_path, source))
-    if many or _is_path(source) or (hasattr(source, "read") and not hasattr(source, "columns")):
+    many = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_file, source))
+    if many or _is_file(source):
         labels = (*options.id, *options.static, *options.past, *options.future)
         as_text = None if options.decimal or options.time_format else labels
-        tables = [
-            named
-            for one in (source if many else [source])
-            for name, data in _contents(one)
-            for named in _parse(name, data, max_bytes or unpacked_limit(len(data)), as_text)
-        ]
+        tables: list[tuple[str, Table]] = []
+        size = 0
+        for name, data in chain.from_iterable(map(_contents, source if many else [source])):
+            for named in _parse(name, data, max_bytes or unpacked_limit(len(data)), as_text):
+                if max_bytes and tables:  # it holds for all the files together
+                    size += sum(column.nbytes for column in tables[-1][1].columns.values())
+                    check_size(size, max_bytes)
+                tables.append(named)
         odd = [name for name, _ in tables if re.search("[\udc80-\udcff]", name)]
         if odd and FILE_COLUMN in options.id:
             raise InputError(
@@ -58,6 +61,10 @@ def read_table(source: Any, options: ReadOptions, max_bytes: int | None = None) 
 
 def _is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def _is_file(source: object) -> bool:
+    return _is_path(source) or (hasattr(source, "read") and not hasattr(source, "columns"))
 
 
 def _contents(source: Any) -> Iterator[tuple[str, Content]]:
