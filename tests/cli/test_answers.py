@@ -1,6 +1,7 @@
 """Totals, crossings and paths from the command."""
 
 import io
+import json
 import sys
 from pathlib import Path
 
@@ -93,3 +94,17 @@ def test_rounding_keeps_what_tells_a_rows_values_apart():
         "q0.9": [1e9 + 1.7, 2.346e-5, 7.25, 234568],
         "probability": [0, 0.1235, 1, 0],
     }
+
+
+def test_a_backtest_scores_a_crossing_and_a_function_and_writes_its_forecasts(run):
+    Path("own.py").write_text("def flat(history, horizon):\n    return [50] * horizon\n")
+    line = "backtest a.csv --id shop --target y --horizon 6 --stride 3h --model own.py:flat"
+    assert "chance of going above 51 for 2 steps" in run(f"{line} --above 51 --lasting 2").out
+    printed = json.loads(run(f"{line} --answers --json --out f.csv --nixtla").out)
+    written = pd.read_csv("f.csv")
+    totals = (written.flat - written.y).groupby([written.unique_id, written.cutoff]).sum()
+    assert len(totals) == 3 * printed["windows"]
+    assert printed["totals"][0]["mae"] == pytest.approx(totals.abs().mean())
+    assert 'has no function "flat2"' in run(f"{line}2").err
+    assert "gone.py" in run(f"{line} --model gone.py:flat").err
+    assert "already an input" in run(f"{line} --out a.csv").err

@@ -26,6 +26,7 @@ def test_scores_equal_those_of_separate_forecasts_from_each_origin():
         "smape": (200 * error.abs() / (made.truth + made.forecast)).mean(),
         "quantile_loss": 2 * (misses * (np.array(DECILES) - (misses < 0))).mean(),
         "coverage": made.truth.between(made["q0.1"], made["q0.9"]).mean(),
+        "bias": -error.mean(),
     }
     result = ff.backtest(data, 6, ["seasonal"], windows=2)
     assert len(made) == 34

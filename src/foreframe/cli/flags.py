@@ -42,6 +42,7 @@ Plot = Annotated[Path | None, Option(metavar="FILE", help="Write a picture, such
 Lasting = Annotated[
     str | None, Option(metavar="6h", help="Count a crossing only if it lasts this long.")
 ]
+Nixtla = Annotated[bool, Option("--nixtla", help="Use Nixtla's column names.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

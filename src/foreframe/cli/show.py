@@ -80,9 +80,22 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
 
 def show_scores(result: "Backtest") -> None:
     """A row for each model."""
+    extent = f"{counted(result.windows, 'window')} of {counted(result.leads[-1], 'step')}"
+    _show_models(f"{extent}; lower errors are better", result.scores)
+
+
+def show_answers(result: "Backtest") -> None:
+    """The same for totals, peaks and crossings."""
+    _show_models("\nthe total of each window", result.totals)
+    _show_models("\nthe peak of each window", result.peaks)
+    _show_models(
+        f"\nthe chance of going {result.crossing or 'above a usual peak'}", result.crossings
+    )
+
+
+def _show_models(title: str, table: "pd.DataFrame") -> None:
     from foreframe.evaluation.report.standings import HEADINGS
 
-    extent = f"{counted(result.windows, 'window')} of {counted(result.leads[-1], 'step')}"
-    table = result.scores.rename(columns=HEADINGS).rename_axis(None)
-    typer.echo(f"{extent}; lower is better")
+    table = table.rename(columns=HEADINGS | {"brier": "Brier score"}).rename_axis(None)
+    typer.echo(title)
     typer.echo(printable(table.to_string(float_format=number, na_rep="-")))

@@ -1,7 +1,9 @@
 """The commands `forecast`, `fit` and `backtest`."""
 
 import os
+import runpy
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +13,15 @@ from typer import Context, Option
 import foreframe as ff
 from foreframe.cli import flags
 from foreframe.cli.flags import check_outputs, listed, reads_data, settings_of, source_of
-from foreframe.cli.show import records, show_json, show_notes, show_scores, show_table, tell
+from foreframe.cli.show import (
+    records,
+    show_answers,
+    show_json,
+    show_notes,
+    show_scores,
+    show_table,
+    tell,
+)
 from foreframe.core.files import check_writable
 from foreframe.errors import InputError
 
@@ -47,7 +57,7 @@ def forecast(
         Level, Option(metavar="X", help="Series: add the chance of being below.")
     ] = None,
     mean: Annotated[bool, Option("--mean", help="Add each step's mean.")] = False,
-    nixtla: Annotated[bool, Option("--nixtla", help="Use Nixtla's column names.")] = False,
+    nixtla: flags.Nixtla = False,
     reduce: Annotated[
         str | None, Option(metavar="HOW", help="Give the sum, mean, max or min over the horizon.")
     ] = None,
@@ -187,12 +197,28 @@ def backtest(
     data: flags.Data,
     horizon: flags.Horizon = None,
     model: Annotated[
-        list[str] | None, Option(metavar="NAME|FOLDER", help="A model to score; repeats.")
+        list[str] | None,
+        Option(
+            metavar="NAME|FOLDER", help="A model to score, or your own FILE.py:FUNCTION; repeats."
+        ),
     ] = None,
     windows: Annotated[
         int | None,
         Option(metavar="N", help="Origins to score.  [default: the newest fifth, 20 at most]"),
     ] = None,
+    stride: Annotated[
+        str | None, Option(metavar="S", help="From one origin to the next.  [default: the horizon]")
+    ] = None,
+    answers: Annotated[
+        bool, Option("--answers", help="Series: also score totals, peaks and crossings.")
+    ] = False,
+    above: Annotated[Level, Option(metavar="X", help="Score the chance of going above.")] = None,
+    below: Annotated[Level, Option(metavar="X", help="Score the chance of going below.")] = None,
+    lasting: flags.Lasting = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every forecast beside its truth.")
+    ] = None,
+    nixtla: flags.Nixtla = False,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page on how far to trust it.")
     ] = None,
@@ -210,15 +236,25 @@ def backtest(
     **options: Any,
 ) -> None:
     """Score models on the newest data, beside baselines."""
-    check_outputs(data, options, model or (), report, plot)
+    from foreframe.forecasts.writing import TABLE_SUFFIXES
+
+    check_outputs(data, options, model or (), out, report, plot)
     _check_formats(data, None, plot)
     if report is not None:
         check_writable(report, ff.Backtest.REPORT_SUFFIXES)
+    if out is not None:
+        check_writable(out, TABLE_SUFFIXES)
+    elif nixtla:
+        raise InputError("--nixtla needs --out, the file for the forecasts")
     result = ff.backtest(
         source_of(data),
         horizon,
-        model,
+        [_own_function(one) or one for one in model or ()],
         windows=windows,
+        stride=stride,
+        above=above,
+        below=below,
+        lasting=lasting,
         leads=listed(leads),
         bounds=listed(bounds),
         settings=settings_of(settings),
@@ -228,19 +264,35 @@ def backtest(
         **options,
     )
     show_notes(result.notes)
+    answers = answers or result.crossing is not None
     if as_json:
-        tables = {"scores": records(result.scores), "by_lead": records(result.by_lead)}
+        names = ["scores", "by_lead", *["totals", "peaks", "crossings", "reliability"] * answers]
         facts = {"horizon": result.leads[-1], "windows": result.windows, "notes": result.notes}
-        show_json(facts | tables)
+        show_json(facts | {name: records(getattr(result, name)) for name in names})
     else:
         show_scores(result)
+        if answers:
+            show_answers(result)
         tell(result.verdict)
+    if out is not None:
+        show_table(result.to_pandas(nixtla=nixtla), out)
     if report is not None:
         replace(result, command=shlex.join(["foreframe", *context.obj])).report(report)
         tell(f"wrote {report}")
     if plot is not None:
         result.plot(plot)
         tell(f"wrote {plot}")
+
+
+def _own_function(name: str) -> Callable[..., Any] | None:
+    """The function that `FILE.py:FUNCTION` names; None for any other name."""
+    file, _, function = name.rpartition(":")
+    if not file.endswith(".py"):
+        return None
+    found: object = runpy.run_path(file).get(function)
+    if not callable(found):
+        raise InputError(f'"{file}" has no function "{function}"')
+    return found
 
 
 def _limits(

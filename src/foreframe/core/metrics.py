@@ -5,9 +5,10 @@ import numpy as np
 from foreframe.core.quantiles import DECILES
 
 TERMS = (
-    "count", "absolute", "squared", "relative", "pinball", "scaled", "scalable", "covered", "varied"
+    "count", "absolute", "squared", "relative", "pinball", "scaled", "scalable", "covered",
+    "varied", "excess",
 )  # fmt: skip
-METRICS = ("mae", "rmse", "mase", "smape", "quantile_loss", "coverage")
+METRICS = ("mae", "rmse", "mase", "smape", "quantile_loss", "coverage", "bias")
 
 
 def terms(
@@ -38,6 +39,7 @@ def terms(
         scalable,
         varied & (deciles[..., 0] <= truth) & (truth <= deciles[..., -1]),
         varied,
+        np.where(known, -error, 0.0),
     )
     return np.stack(columns, axis=-1)
 
@@ -53,6 +55,7 @@ def scores(totals: np.ndarray) -> dict[str, np.ndarray]:
             "smape": total["relative"] / total["count"],
             "quantile_loss": total["pinball"] / total["count"],
             "coverage": total["covered"] / total["varied"],
+            "bias": total["excess"] / total["count"],
         }
 
 

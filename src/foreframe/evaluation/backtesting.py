@@ -10,13 +10,17 @@ import numpy as np
 
 from foreframe.core.bounds import Bounds, limits_of
 from foreframe.core.calendar import season
+from foreframe.core.wording import counted
 from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.data.series import Series
 from foreframe.errors import InputError
 from foreframe.evaluation.grids import GridWindows
 from foreframe.evaluation.report.backtest import Backtest
+from foreframe.evaluation.rivals import Rival, name_of, rival_forecast
 from foreframe.evaluation.series import SeriesWindows
+from foreframe.forecasts.crossing import Crossing, Lasting, check_level, lasting_steps
+from foreframe.forecasts.spans import count_steps
 from foreframe.models.catalog import BASELINES, forecaster_class
 from foreframe.models.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
 from foreframe.models.forecaster import Job
@@ -28,10 +32,14 @@ from foreframe.reading.dispatch import read_with
 def backtest(
     data: object,
     horizon: Horizon = None,
-    models: Sequence[ModelChoice] | ModelChoice = None,
+    models: Sequence[ModelChoice | Rival] | ModelChoice | Rival = None,
     *,
     windows: int | None = None,
+    stride: Horizon = None,
     leads: Leads = None,
+    above: float | None = None,
+    below: float | None = None,
+    lasting: Lasting = None,
     bounds: Bounds = None,
     time_limit: float | None = None,
     steps: int | None = None,
@@ -46,16 +54,21 @@ def backtest(
 
     Named models are fitted once, on the data before the first window; as in `forecast`, the
     bundled one is fitted only when asked. At each origin a model sees all earlier data.
+    A model may be your own `function(history, horizon)`, given one pandas Series at a time.
+    Origins lie a `stride` apart, by default a horizon. `above`, `below` and `lasting` name the
+    crossing that is scored.
     """
     command = _as_called(locals())
     limits, given = limits_of(bounds), settings_of(settings)
     budget_of(time_limit, steps, seed, device)  # to refuse bad limits before any reading
     listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-    chosen = [(one, resolve(one, device)) for one in listed or [None]]
+    chosen = [(one, one if callable(one) else resolve(one, device)) for one in listed or [None]]
     first = next((one for _, one in chosen if isinstance(one, Model)), None)
     known = (first.schema.read if first else read_with)(data, ReadOptions.of(options))
     ahead = leads_of(known, horizon, leads, first.leads if first else ())
-    backtest_windows = _plan(known, ahead, windows)
+    apart = ahead[-1] if stride is None else count_steps(known.clock, stride, "stride")
+    crossing = _crossing(known, ahead[-1], above, below, lasting)
+    backtest_windows = _plan(known, ahead, windows, apart)
     entrants = _entrants(known, chosen)
     named = [one for _, one in chosen if isinstance(one, str)]
     jobs, configured = _jobs(
@@ -72,6 +85,8 @@ def backtest(
 
     outcomes, notes = {}, [*known.notes, *backtest_windows.notes]
     for label, model in entrants.items():
+        if callable(model):
+            continue
         saw_windows = isinstance(model, Model) and _saw(model, backtest_windows.first_time)
         if isinstance(model, str):
             job = replace(jobs[model], budget=budget_of(time_limit, steps, seed, device))
@@ -87,11 +102,36 @@ def backtest(
         outcomes[label] = replace(outcome, saw_windows=saw_windows)
     if not any(outcome.by_lead.any() for outcome in outcomes.values()):
         raise InputError("the windows hold no readings to score; raise --windows")
-    return Backtest(known, ahead, backtest_windows.windows, outcomes, tuple(notes), command)
+    for label, rival in entrants.items():
+        if callable(rival):  # it forecasts the very steps that a baseline did
+            like = next(outcomes[name].forecast for name in BASELINES if name in outcomes)
+            forecast = rival_forecast(rival, label, like, limits)
+            outcomes[label] = backtest_windows.scored(forecast)
+            notes += forecast.notes
+    outcomes, periods = {label: outcomes[label] for label in entrants}, backtest_windows.periods
+    result = Backtest(known, ahead, apart, periods, outcomes, tuple(notes), command, crossing)
+    empty = len(periods) - result.windows
+    note = f"left out {counted(empty, 'window')} with no reading to score"
+    return replace(result, notes=(*notes, note)) if empty else result
+
+
+def _crossing(
+    data: Series | Grid, horizon: int, above: float | None, below: float | None, lasting: Lasting
+) -> Crossing | None:
+    sides = {side: at for side, at in (("above", above), ("below", below)) if at is not None}
+    if not sides:
+        if lasting is not None:
+            raise InputError("lasting needs a level: pass above or below")
+        return None
+    if isinstance(data, Grid):
+        raise InputError("a backtest scores crossings of series, not of maps")
+    for side, level in sides.items():
+        check_level(side, level)
+    return Crossing(above, below, lasting_steps(data.clock, lasting, horizon))
 
 
 def _jobs(
-    entrants: dict[str, Model | str], named: list[str], asked: Job
+    entrants: dict[str, Model | Rival | str], named: list[str], asked: Job
 ) -> tuple[dict[str, Job], list[str]]:
     """A job for each entrant that is a name, and the names that the caller's settings are for.
 
@@ -117,6 +157,8 @@ def _as_called(arguments: Mapping[str, Any]) -> str:
         if isinstance(value, list | tuple | range):
             return f"[{', '.join(map(spelled, value[:50]))}{', ...' * (len(value) > 50)}]"
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if callable(value):
+            return name_of(value)
         in_memory = getattr(value, "ndim", 0) or hasattr(value, "columns")
         return f"<{type(value).__name__}>" if in_memory else repr(value)[:300]
 
@@ -130,28 +172,32 @@ def _as_called(arguments: Mapping[str, Any]) -> str:
     return f"ff.backtest({', '.join([spelled(arguments['data']), *given])})"
 
 
-def _plan(data: Series | Grid, leads: tuple[int, ...], windows: int | None) -> Any:
+def _plan(data: Series | Grid, leads: tuple[int, ...], windows: int | None, stride: int) -> Any:
+    stride = min(stride, 2**31)  # any more leaves room for one window too, and would overflow
     if isinstance(data, Grid):
-        return GridWindows.plan(data, leads, windows)
-    return SeriesWindows.plan(data, leads, windows)
+        return GridWindows.plan(data, leads, windows, stride)
+    return SeriesWindows.plan(data, leads, windows, stride)
 
 
 def _entrants(
-    data: Series | Grid, chosen: list[tuple[ModelChoice, Model | str | None]]
-) -> dict[str, Model | str]:
+    data: Series | Grid, chosen: list[tuple[object, Model | Rival | str | None]]
+) -> dict[str, Model | Rival | str]:
     """Each model under a label of its own, and the baselines if none was asked for."""
-    entrants: dict[str, Model | str] = {}
-    names = [name_for(data, one) for _, one in chosen if not isinstance(one, Model)]
+    entrants: dict[str, Model | Rival | str] = {}
+    names = [name_for(data, one) for _, one in chosen if one is None or isinstance(one, str)]
     if not set(names) & set(BASELINES):
         steps = len(data) if isinstance(data, Grid) else int(data.lengths.max())
         cyclic = 1 < season(data.clock.seconds) < steps / 2
         extra = [name for name in BASELINES if cyclic or name != "seasonal"]
         chosen, names = chosen + [(name, name) for name in extra], names + extra
     for given, one in chosen:
-        if not isinstance(one, Model):
+        if one is None or isinstance(one, str):
             entrants[name_for(data, one)] = name_for(data, one)
             continue
-        label = stem = os.fspath(given) if isinstance(given, str | os.PathLike) else one.name
+        if callable(one) and isinstance(data, Grid):
+            raise InputError("a function can be scored on series, not on maps")
+        own = name_of(one) if callable(one) else one.name
+        label = stem = os.fspath(given) if isinstance(given, str | os.PathLike) else own
         while label in (*entrants, *names, *BASELINES):  # the report knows baselines by label
             label = f"{stem} ({len(entrants) + 1})" if label == stem else label + "'"
         entrants[label] = one

@@ -32,7 +32,7 @@ class GridOutcome(ModelScores[GridForecast]):
 
 @dataclass(frozen=True)
 class GridWindows:
-    """The last windows of a grid, back to back."""
+    """The last windows of a grid, a stride apart."""
 
     data: Grid
     leads: tuple[int, ...]
@@ -40,14 +40,16 @@ class GridWindows:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def plan(cls, data: Grid, leads: tuple[int, ...], windows: int | None) -> "GridWindows":
+    def plan(
+        cls, data: Grid, leads: tuple[int, ...], windows: int | None, stride: int
+    ) -> "GridWindows":
         """No window reaches across runs."""
         horizon = leads[-1]
         possible: list[int] = []
         for run in data.runs:
             earliest = run.start + max(min(_CONTEXT, (run.stop - run.start) // 2), 1)
-            possible += reversed(range(run.stop - horizon, earliest - 1, -horizon))
-        windows = count_windows(windows, len(possible), len(data), horizon)
+            possible += reversed(range(run.stop - horizon, earliest - 1, -stride))
+        windows = count_windows(windows, len(possible), len(data), horizon, stride)
         return cls(data, leads, np.array(possible[-windows:]))
 
     @property
@@ -59,6 +61,11 @@ class GridWindows:
     def first_time(self) -> np.ndarray:
         """The time of the earliest frame that is scored."""
         return np.asarray(self.data.times[self.origins].min())
+
+    @property
+    def periods(self) -> np.ndarray:
+        """(windows, 2): the times of each window's origin and of its last frame."""
+        return np.asarray(self.data.times[self.origins[:, None] + [0, self.leads[-1] - 1]])
 
     def split(self) -> tuple[Grid, "GridWindows"]:
         """The frames before the first window, to fit on, and the windows that follow them."""

@@ -15,7 +15,7 @@ Forecast = TypeVar("Forecast", covariant=True)
 
 INTERVALS = (0.8, 0.6, 0.4, 0.2)  # the central ones that the deciles bound
 
-_MOST_DEFAULT_WINDOWS = 20
+_DEFAULT_WINDOWS, _DEFAULT_OVERLAPPING = 20, 200  # at most
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,19 @@ def count_covered(truth: np.ndarray, deciles: np.ndarray, terms: np.ndarray) -> 
     return np.array([np.count_nonzero(each) for each in inside])
 
 
-def count_windows(asked: int | None, possible: int, steps: int, horizon: int) -> int:
-    """The windows to score: as asked, or else what fits into the newest fifth of the data."""
+def count_windows(asked: int | None, possible: int, steps: int, horizon: int, stride: int) -> int:
+    """The windows to score: as asked, or else what fits into the newest fifth of the data.
+
+    Overlapping windows cover the period that windows back to back would.
+    """
     if possible < 1:
         raise InputError(
             f"{steps:,} steps are too few to backtest a horizon of {horizon}; shorten the horizon"
         )
     if asked is None:
-        return int(np.clip(steps // 5 // horizon, 1, min(possible, _MOST_DEFAULT_WINDOWS)))
+        period = min(steps // 5, _DEFAULT_WINDOWS * max(horizon, stride))
+        most = _DEFAULT_OVERLAPPING if stride < horizon else _DEFAULT_WINDOWS
+        return int(np.clip((period - horizon) // stride + 1, 1, min(possible, most)))
     if not is_number(asked, Integral) or not 1 <= asked <= possible:
         raise InputError(
             f"the data has room for 1 to {possible:,} windows of {horizon} steps, not {asked}; "

@@ -25,7 +25,7 @@ class SeriesOutcome(ModelScores[SeriesForecast]):
 
 @dataclass(frozen=True)
 class SeriesWindows:
-    """The last windows of each series, back to back."""
+    """The last windows of each series, a stride apart."""
 
     data: Series
     leads: tuple[int, ...]
@@ -35,12 +35,14 @@ class SeriesWindows:
     notes: tuple[str, ...]
 
     @classmethod
-    def plan(cls, data: Series, leads: tuple[int, ...], windows: int | None) -> "SeriesWindows":
+    def plan(
+        cls, data: Series, leads: tuple[int, ...], windows: int | None, stride: int
+    ) -> "SeriesWindows":
         """Each window needs at least a horizon of history before it."""
         horizon = leads[-1]
-        possible = (int(data.lengths.max()) - max(horizon, 2)) // horizon
-        windows = count_windows(windows, possible, int(np.median(data.lengths)), horizon)
-        origins = data.lengths[:, None] - horizon * np.arange(windows, 0, -1)
+        possible = (int(data.lengths.max()) - max(horizon, 2) - horizon) // stride + 1
+        windows = count_windows(windows, possible, int(np.median(data.lengths)), horizon, stride)
+        origins = data.lengths[:, None] - horizon - stride * np.arange(windows)[::-1]
         usable = origins >= max(horizon, 2)
         series, window = np.nonzero(usable)
         short = int((~usable.all(axis=1)).sum())
@@ -53,6 +55,19 @@ class SeriesWindows:
     def first_time(self) -> np.ndarray:
         """The time of the earliest step that is scored."""
         return np.asarray(self.data.times(self.cases, 0, 1).min())
+
+    @property
+    def periods(self) -> np.ndarray:
+        """(windows, 2): the times of each window's earliest and latest step, over all series."""
+        first, last = (
+            pd.Series(self.data.times(self.cases, lead, lead + 1)[:, 0]).groupby(self.window)
+            for lead in (0, self.leads[-1] - 1)
+        )
+        # A window that no series takes part in is never shown, so it may have its neighbour's.
+        ends = (
+            one.reindex(range(self.windows), method="nearest") for one in (first.min(), last.max())
+        )
+        return np.stack([one.to_numpy() for one in ends], axis=1)
 
     def split(self) -> tuple[Series, "SeriesWindows"]:
         """Data to fit on, and the windows that are later than all of it.
@@ -83,9 +98,14 @@ class SeriesWindows:
     def run(
         self, forecaster: Forecaster[Series, Cases], name: str, limits: tuple[float, float] | None
     ) -> SeriesOutcome:
-        """Forecast every case in one call, and add up the errors."""
+        """Forecast every case in one call, and score that."""
         data, cases = self.data, self.cases
         forecast = forecast_series(forecaster, name, data, cases, self.leads, DECILES, limits)
+        return self.scored(forecast)
+
+    def scored(self, forecast: SeriesForecast) -> SeriesOutcome:
+        """Add up the errors of a forecast of every case."""
+        data, cases = self.data, self.cases
         deciles, truth = forecast.at(DECILES), forecast.truth()
         median = deciles[..., DECILES.index(0.5)]
         terms = metrics.terms(truth, median, deciles, seasonal_error(data, cases)[:, None])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from foreframe.core.settings import is_number
 from foreframe.data.clock import Clock
 from foreframe.errors import InputError
 from foreframe.forecasts.paths import check_paths, path_batches, require_room
@@ -26,6 +27,28 @@ class Crossings:
 
     probability: np.ndarray
     lead: np.ndarray  # from 0: the median first crossing of the paths that cross; -1 if none does
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """An event: lying past the levels, as in `is_past`, for some steps on end."""
+
+    above: Level
+    below: Level
+    steps: int
+
+    def __str__(self) -> str:
+        sides = {"above": self.above, "below": self.below}
+        named = [f"{side} {level:.12g}" for side, level in sides.items() if level is not None]
+        between = len(named) == 2 and np.less(self.above, self.below)  # type: ignore[arg-type]
+        lasting = f" for {self.steps:,} steps on end" * (self.steps > 1)
+        return (" and " if between else " or ").join(named) + lasting
+
+
+def check_level(side: str, level: object) -> None:
+    """Refuse a level to be "above" or "below" that is no finite number."""
+    if not (is_number(level) and np.isfinite(level)):  # type: ignore[call-overload]
+        raise InputError(f"the level to be {side} is {level}; give a number")
 
 
 def is_past(values: np.ndarray, above: Level, below: Level) -> np.ndarray:
@@ -92,7 +115,7 @@ def series_crossings(
     steps = lasting_steps(forecast.data.clock, lasting, forecast.horizon)
     case, target = np.nonzero(forecast.made if wanted is None else forecast.made & wanted)
     require_room(len(case), forecast.horizon, count)
-    chances = np.nan_to_num(_step_chances(forecast, above, below)[case, :, target])
+    chances = np.nan_to_num(step_chances(forecast, above, below)[case, :, target])
     levels = [
         None if one is None else np.broadcast_to(one, forecast.made.shape)[case, target, None, None]
         for one in (above, below)
@@ -127,7 +150,7 @@ def lasting_steps(clock: Clock, lasting: Lasting, horizon: int) -> int:
     return steps
 
 
-def _step_chances(forecast: "SeriesForecast", above: Level, below: Level) -> np.ndarray:
+def step_chances(forecast: "SeriesForecast", above: Level, below: Level) -> np.ndarray:
     """(cases, leads, targets) chances of `is_past`."""
     sides = {"above": above, "below": below}
     chances = [forecast.chance(side, level) for side, level in sides.items() if level is not None]

@@ -18,10 +18,9 @@ from foreframe.core.quantiles import (
     column_names,
     interpolate,
 )
-from foreframe.core.settings import is_number
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
-from foreframe.forecasts.crossing import Lasting, crossing_table, series_crossings
+from foreframe.forecasts.crossing import Lasting, check_level, crossing_table, series_crossings
 from foreframe.forecasts.limits import Limits
 from foreframe.forecasts.paths import PATHS, all_paths, step_means
 from foreframe.forecasts.reducing import By, reduce_series
@@ -104,8 +103,8 @@ class SeriesForecast:
 
         The level is a number, or (cases, targets) numbers. Only a limit makes a chance 0 or 1.
         """
-        if not isinstance(level, np.ndarray) and not (is_number(level) and np.isfinite(level)):
-            raise InputError(f"the level to be {side} is {level}; give a number")
+        if not isinstance(level, np.ndarray):
+            check_level(side, level)
         levels, chances = np.broadcast_to(level, self.made.shape), np.empty(self.absent.shape)
         for place, part in self.batches(len(KNOTS)):
             chances[place] = part._chance(1 if side == "above" else -1, levels[place, None])
@@ -159,11 +158,11 @@ class SeriesForecast:
         # Filled batch by batch, so that the quantiles are never in memory twice.
         columns, done = np.empty((len(names), np.count_nonzero(self.given))), 0
         for _, part in self.batches(len(names)):
-            rows = part._rows(np.concatenate([part.at((0.5,)), part.at(self.levels)], axis=-1))
+            rows = part.rows(np.concatenate([part.at((0.5,)), part.at(self.levels)], axis=-1))
             columns[:, done : done + len(rows)] = rows.T
             done += len(rows)
-        asked = {f"p_{side}_{sides[side]:.12g}": self._rows(one) for side, one in chances.items()}
-        means = {"mean": self._rows(step_means(self))} if mean else {}
+        asked = {f"p_{side}_{sides[side]:.12g}": self.rows(one) for side, one in chances.items()}
+        means = {"mean": self.rows(step_means(self))} if mean else {}
         table = self.table(dict(zip(names, columns, strict=True)) | asked | means)
         if nixtla:
             renamed = {"time": "ds"} | nixtla_names(self.model, self.levels)
@@ -191,11 +190,11 @@ class SeriesForecast:
             side, level = ("above", above) if below is None else ("below", below)
             if level is None:
                 raise InputError("probability needs a level: pass above= or below=")
-            return self.table({"probability": self._rows(self.chance(side, level))})
+            return self.table({"probability": self.rows(self.chance(side, level))})
         chances = self.chance_between(above, below)
         if above >= below:
             raise InputError(f"nothing is both above {above} and below {below}; ask for each alone")
-        return self.table({"probability": self._rows(chances)})
+        return self.table({"probability": self.rows(chances)})
 
     def paths(self, count: int = PATHS, seed: int | None = 0) -> "xr.DataArray":
         """Sample futures `(id, target, lead, path)`, which agree with the quantiles and limits.
@@ -273,7 +272,7 @@ class SeriesForecast:
     def table(self, columns: dict[str, np.ndarray], repeats: int = 1) -> pd.DataFrame:
         """These columns beside the id, target and time of each `given` step, in that order."""
         series, targets, times = (
-            self._rows(np.broadcast_to(each, self.absent.shape)).repeat(repeats)
+            self.rows(each).repeat(repeats)
             for each in (
                 self.cases.series[:, None, None],
                 np.arange(len(self.data.targets)),
@@ -281,6 +280,14 @@ class SeriesForecast:
             )
         )
         return keyed(self.data, self.data.id_table, series, targets, {"time": times}, columns)
+
+    def rows(self, values: np.ndarray) -> np.ndarray:
+        """(cases, leads, targets, ...) as a row for each `given` step, by case, target and time.
+
+        The first three axes broadcast.
+        """
+        values = np.broadcast_to(values, self.absent.shape + values.shape[3:])
+        return np.asarray(values.swapaxes(1, 2)[self.given.swapaxes(1, 2)])
 
     def _coordinates(self) -> dict[str, object]:
         clock, ids = self.data.clock, self.data.id_table.iloc[self.cases.series]
@@ -324,7 +331,3 @@ class SeriesForecast:
         nearer, farther = (limits.floors(), limits.high[:, None])[::sign]
         sure, never = sign * level < sign * nearer, sign * level >= sign * farther
         return np.where(never, 0.0, np.where(sure, 1.0, chance))
-
-    def _rows(self, values: np.ndarray) -> np.ndarray:
-        """(cases, leads, targets, ...) as a row for each `given` step, by case, target and time."""
-        return np.asarray(values.swapaxes(1, 2)[self.given.swapaxes(1, 2)])

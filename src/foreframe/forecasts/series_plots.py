@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
+from foreframe.core.calendar import DAY
 from foreframe.core.circle import TURN, near
 from foreframe.core.figures import FORECAST, INK, TRUTH, Picture, literal
 from foreframe.core.wording import chance
+from foreframe.data.clock import Clock
 from foreframe.data.series_plots import line, time_axis
 from foreframe.errors import InputError, unknown
-from foreframe.forecasts.crossing import series_crossings
+from foreframe.forecasts.crossing import Crossing, series_crossings
 from foreframe.forecasts.paths import PATHS, check_paths, path_batches
 
 if TYPE_CHECKING:
@@ -82,7 +84,16 @@ def draw_case(axes: Axes, forecast: "SeriesForecast", target: int, paths: int = 
     for sample in samples.T:
         axes.plot(ahead, sample, style, color=FORECAST, lw=0.6, alpha=0.55, label="sample paths")
     time_axis(axes, data.clock)
+    if zone := zone_of(data.clock):
+        axes.set_xlabel(zone, loc="left", size=8, color=INK)
     _hide_rounding(axes, history)
+
+
+def zone_of(clock: Clock) -> str:
+    """The time zone that times are shown in, where that is known and matters; else nothing."""
+    if clock.timezone is None or clock.guessed or clock.seconds >= DAY:
+        return ""
+    return "UTC" * (clock.timezone[0] in "+-") + clock.timezone
 
 
 def _draw_band(axes: Axes, times: np.ndarray, low: np.ndarray, high: np.ndarray, name: str) -> None:
@@ -115,8 +126,7 @@ def _draw_levels(
     ends = [*axes.get_ylim(), *sides.values()]
     margin = 0.03 * np.ptp(ends)
     axes.set_ylim(min(ends) - margin, max(ends) + margin)
-    joint = " and " if above is not None and below is not None and above < below else " or "
-    past = joint.join(f"{side} {level:g}" for side, level in sides.items())
+    past = Crossing(above, below, 1)
     axes.set_title(f"chance of going {past}: {chance(found)}", loc="right", size=9, color=_LEVEL)
 
 

@@ -1,6 +1,7 @@
 """`Backtest`: the scores of a backtest, as tables, pictures and a page."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -9,50 +10,70 @@ import pandas as pd
 from foreframe.core import metrics
 from foreframe.core.files import PathLike, replacing
 from foreframe.core.overlap import check_apart
+from foreframe.core.wording import counted
 from foreframe.data.grid import Grid
 from foreframe.data.series import Series
-from foreframe.errors import unknown
+from foreframe.errors import InputError, unknown
+from foreframe.evaluation.answers import Answers
+from foreframe.evaluation.forecast_tables import long_table, nixtla_table
 from foreframe.evaluation.report.standings import Standings
 from foreframe.evaluation.scores import ModelScores
+from foreframe.forecasts.crossing import Crossing
 from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.series import SeriesForecast
+from foreframe.forecasts.tables import to_polars
+from foreframe.forecasts.writing import write_table
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from foreframe.core.figures import Picture
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Backtest:
-    """Scores of each model on the same windows. Lower is better; coverage should be near 0.8."""
+    """Scores of each model on the same windows. Coverage should be near 0.8, and bias near 0."""
 
     REPORT_SUFFIXES: ClassVar = (".html", ".htm")
 
     data: Series | Grid
     leads: tuple[int, ...]
-    windows: int
+    stride: int  # steps from one origin to the next
+    periods: np.ndarray  # (windows, 2) the times of the first and the last step of each
     outcomes: dict[str, ModelScores[SeriesForecast | GridForecast]]
     notes: tuple[str, ...]
     command: str  # the call or command line that made it
+    crossing: Crossing | None = None  # the one to score, if the caller gave a level
 
     def __repr__(self) -> str:
-        return f"<Backtest: {self.windows} windows of {self.leads[-1]} steps>\n{self.scores}"
+        extent = f"{counted(self.windows, 'window')} of {counted(self.leads[-1], 'step')}"
+        return f"<Backtest: {extent}>\n{self.scores}"
 
     def _repr_html_(self) -> str:
         from foreframe.evaluation.report.page import notebook_summary
 
-        return notebook_summary(Standings(self.outcomes), self.leads, self.notes)
+        return notebook_summary(self)
+
+    @cached_property
+    def standings(self) -> Standings:
+        """The models in order, and how they compare."""
+        return Standings(self.outcomes, overlap=-(-self.leads[-1] // self.stride))
+
+    @property
+    def windows(self) -> int:
+        """The number of windows that held a reading to score."""
+        return len(self.standings.scored)
 
     @property
     def verdict(self) -> str:
         """Whether the best model beats the best baseline, and how sure that is."""
-        verdict = Standings(self.outcomes).verdict()
+        verdict = self.standings.verdict()
         return f"{verdict.headline} {verdict.reason}"
 
     @property
     def scores(self) -> pd.DataFrame:
         """A row for each model."""
-        totals = np.stack([outcome.totals for outcome in self.outcomes.values()])
-        return pd.DataFrame(metrics.scores(totals), pd.Index(list(self.outcomes), name="model"))
+        return self._by_model([outcome.totals for outcome in self.outcomes.values()])
 
     @property
     def by_lead(self) -> pd.DataFrame:
@@ -62,14 +83,70 @@ class Backtest:
 
     @property
     def by_window(self) -> pd.DataFrame:
-        """A row for each model and window, the earliest first."""
-        windows = pd.RangeIndex(1, self.windows + 1, name="window")
-        return self._table({name: (one.by_window, windows) for name, one in self.outcomes.items()})
+        """A row for each model and window, the earliest first, with its `origin` and its `end`."""
+        kept = self.standings.scored
+        numbers = pd.Index(kept + 1, name="window")
+        table = self._table({k: (one.by_window[kept], numbers) for k, one in self.outcomes.items()})
+        origin, end = map(self.data.clock.index, np.tile(self.periods[kept].T, len(self.outcomes)))
+        return table.assign(origin=origin, end=end)
 
     @property
     def by_series(self) -> pd.DataFrame:
         """A row for each model, series and target; for a grid, each model and channel."""
         return self._table({name: (one.by_part, one.parts) for name, one in self.outcomes.items()})
+
+    @property
+    def totals(self) -> pd.DataFrame:
+        """As `scores`, for the total of each series over each window."""
+        return self._by_model([one.totals for one in self.answers.values()])
+
+    @property
+    def peaks(self) -> pd.DataFrame:
+        """As `scores`, for the highest value of each series in each window."""
+        return self._by_model([one.peaks for one in self.answers.values()])
+
+    @property
+    def crossings(self) -> pd.DataFrame:
+        """For each model: the `brier` score, its mean `chance`, and the share that `happened`."""
+        rows = [one.crossings for one in self.answers.values()]
+        return pd.DataFrame(rows, pd.Index([*self.outcomes], name="model"))
+
+    @property
+    def reliability(self) -> pd.DataFrame:
+        """How often a crossing happened, for each model and group of similar chances."""
+        return pd.concat({k: one.reliability for k, one in self.answers.items()}, names=["model"])
+
+    @cached_property
+    def answers(self) -> dict[str, Answers]:
+        """Each model's record on whole windows, which is worked out when it is first asked for."""
+        return self.answers_on(None)
+
+    def answers_on(self, most: int | None) -> dict[str, Answers]:
+        """`answers`, from a sample of at most this many forecasts of each model."""
+        found = {}
+        for label, outcome in self.outcomes.items():
+            if not isinstance(outcome.forecast, SeriesForecast):
+                raise InputError("totals, peaks and crossings are scored for series, not for maps")
+            found[label] = Answers.of(outcome.forecast, self.crossing, most)
+        return found
+
+    @property
+    def forecasts(self) -> pd.DataFrame:
+        """Columns `model, id, target, origin, time, truth, forecast, q0.1 ... q0.9`."""
+        return long_table(self.outcomes)
+
+    def to_pandas(self, *, nixtla: bool = False) -> pd.DataFrame:
+        """`forecasts`, or with `nixtla` as `unique_id, ds, cutoff, y, MODEL, MODEL-lo-80 ...`."""
+        return nixtla_table(self.outcomes) if nixtla else self.forecasts
+
+    def to_polars(self, *, nixtla: bool = False) -> "pl.DataFrame":
+        """`to_pandas` as a Polars frame."""
+        return to_polars(self.to_pandas(nixtla=nixtla))
+
+    def save(self, path: PathLike, *, nixtla: bool = False) -> None:
+        """Write `to_pandas()` in the format that the suffix names."""
+        check_apart(path, self.data.sources)
+        write_table(self.to_pandas(nixtla=nixtla), path)
 
     def plot(self, path: PathLike | None = None, model: str | None = None) -> "Picture":
         """A model's forecast of the last window beside the truth; by default the first model's."""
@@ -77,16 +154,27 @@ class Backtest:
         if model not in self.outcomes:
             raise unknown("model", model, self.outcomes)
         forecast = self.outcomes[model].forecast
-        return (forecast if isinstance(forecast, GridForecast) else forecast.newest()).plot(path)
+        if isinstance(forecast, GridForecast):
+            return forecast.plot(path)
+        levels = (self.crossing.above, self.crossing.below) if self.crossing else (None, None)
+        above, below = (None if level is None else float(level) for level in levels)
+        return forecast.newest().plot(path, above=above, below=below)
 
-    def report(self, path: PathLike) -> None:
-        """Write one HTML page, which needs no network, on whether the forecasts can be trusted."""
+    def to_html(self) -> str:
+        """One page, which needs no network, on whether the forecasts can be trusted."""
         from foreframe.evaluation.report.page import report_html
 
+        return report_html(self)
+
+    def report(self, path: PathLike) -> None:
+        """Write `to_html()` to a file."""
         check_apart(path, self.data.sources)
         with replacing(path, self.REPORT_SUFFIXES) as scratch:
-            page = report_html(Standings(self.outcomes), self.leads, self.notes, self.command)
-            scratch.write_text(page, encoding="utf-8", errors="replace")
+            scratch.write_text(self.to_html(), encoding="utf-8", errors="replace")
+
+    def _by_model(self, sums: list[np.ndarray]) -> pd.DataFrame:
+        models = pd.Index([*self.outcomes], name="model")
+        return pd.DataFrame(metrics.scores(np.stack(sums)), models)
 
     @staticmethod
     def _table(groups: dict[str, tuple[np.ndarray, pd.Index]]) -> pd.DataFrame:

@@ -39,10 +39,17 @@ def telling(errors: np.ndarray) -> dict[str, int]:
 
 
 def telling_examples(outcome: SeriesOutcome, metric: str) -> dict[str, tuple[Example, float]]:
-    """With each one's error. Constants and windows that are mostly gaps would tell nothing."""
-    errors = metrics.scores(outcome.by_case)[metric]
-    varied = outcome.by_case[..., metrics.TERMS.index("varied")]
-    chosen = telling(np.where(2 * varied >= varied.max(), errors, np.nan).ravel())
+    """With each one's error.
+
+    A window in which nothing moves, or which is mostly gaps, would tell nothing.
+    """
+    errors, forecast = metrics.scores(outcome.by_case)[metric], outcome.forecast
+    data, readings = forecast.data, outcome.by_case[..., metrics.TERMS.index("count")]
+    first = -1 if forecast.horizon == 1 else 0  # a single step has only the last to differ from
+    values = data.window(data.values, forecast.cases, first, forecast.horizon, data.lengths)
+    moves = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+    told = moves & (2 * readings >= readings.max(where=moves, initial=0))
+    chosen = telling(np.where(told, errors, np.nan).ravel())
     return {
         name: (example(outcome.forecast, *divmod(place, errors.shape[1])), errors.flat[place])
         for name, place in chosen.items()

@@ -21,18 +21,21 @@ class Comparison:
     needed: int  # windows, not counting those that both forecast without any error
 
 
-def compare(ours: np.ndarray, theirs: np.ndarray, root: int = 1, rivals: int = 1) -> Comparison:
+def compare(
+    ours: np.ndarray, theirs: np.ndarray, root: int = 1, rivals: int = 1, overlap: int = 1
+) -> Comparison:
     """From two (windows,) sums of errors, in order of time; `root` is 2 for squared ones.
 
     Series and cells share their weather and their holidays, so only windows count as evidence.
     The interval holds the middle of the ratios that subsets of the windows give (Hartigan's
     typical values, 1969). It is wider for the best of several `rivals` (Bonferroni).
+    Where `overlap` windows share a step, that many count as one.
     """
     tail = (1 - CONFIDENCE) / 2 / rivals
     needed, interval = math.ceil(-math.log2(tail)), None
     errors = np.stack([ours, theirs], axis=1)[ours + theirs > 0]
-    if len(errors) >= needed:
-        blocks = _blocks(errors, needed)
+    if (separate := len(errors) // overlap) >= needed:
+        blocks = _blocks(_pooled(errors, separate), needed)
         ratios = np.sort(_ratio(_subsets(len(blocks)) @ blocks, root))
         rank = int(tail * (len(ratios) + 1))
         interval = float(ratios[rank - 1]), float(ratios[-rank])
@@ -51,7 +54,11 @@ def _blocks(errors: np.ndarray, fewest: int) -> np.ndarray:
     pulls = errors / totals @ [1, -1] if totals.all() else np.zeros(count)
     likeness = np.clip(pulls[1:] @ pulls[:-1] / (pulls @ pulls or 1), 0, 1)
     blocks = max(int(count * (1 - likeness) ** 2 / (1 + likeness)), fewest)
-    return np.add.reduceat(errors, np.arange(blocks) * count // blocks)
+    return _pooled(errors, blocks)
+
+
+def _pooled(errors: np.ndarray, blocks: int) -> np.ndarray:
+    return np.add.reduceat(errors, np.arange(blocks) * len(errors) // blocks)
 
 
 def _subsets(count: int) -> np.ndarray:

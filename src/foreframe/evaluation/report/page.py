@@ -4,7 +4,7 @@ from base64 import b64encode
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,8 +17,13 @@ from foreframe.evaluation.grids import GridOutcome
 from foreframe.evaluation.report import cases, charts, maps, tables
 from foreframe.evaluation.report.standings import HEADINGS, Standings
 from foreframe.evaluation.series import SeriesOutcome
+from foreframe.forecasts.series_plots import zone_of
+
+if TYPE_CHECKING:
+    from foreframe.evaluation.report.backtest import Backtest
 
 _COVERAGE_SLACK = 0.07
+_MOST_ANSWERS = 2000  # forecasts of each model whose paths are drawn, unless a level was given
 
 
 @cache
@@ -30,33 +35,33 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = number
+    environment.filters |= {"number": number, "counted": counted}
     return environment
 
 
-def report_html(
-    standings: Standings, leads: tuple[int, ...], notes: tuple[str, ...], command: str
-) -> str:
+def report_html(result: "Backtest") -> str:
     """The whole page."""
-    leader = standings.outcomes[standings.leader]
-    windows, coverages = range(1, len(leader.by_window) + 1), tables.coverages(standings)
+    standings, leads = result.standings, result.leads
+    leader, coverages = standings.outcomes[standings.leader], tables.coverages(standings)
     script = (files("foreframe.evaluation.report") / "templates" / "player.js").read_text("utf-8")
     facts = {
         "standings": standings,
         "metric": HEADINGS[standings.metric],
         "verdict": standings.verdict(),
         "on_intervals": _on_intervals(coverages[standings.leader][0]),
-        "extent": _extent(standings, leads),
+        "extent": _extent(result),
+        "period": _period(result),
+        "answers": _answers(result) if isinstance(leader, SeriesOutcome) else None,
         "lines": charts.lines_of(standings),
         "by_model": tables.by_model(standings),
         "by_lead": tables.by_lead(standings, leads),
         "by_interval": tables.by_interval(standings),
         "by_part": tables.by_part(standings) if len(leader.parts) > 1 else None,
-        "lead_chart": charts.error_chart(standings, "by_lead", leads, "lead (steps ahead)"),
-        "window_chart": charts.error_chart(standings, "by_window", windows, "window, oldest first"),
+        "lead_chart": charts.lead_chart(standings, leads),
+        "window_chart": charts.window_chart(standings, result.periods[:, 0]),
         "coverage_chart": charts.coverage_chart(standings, coverages),
-        "notes": list(dict.fromkeys(notes)),
-        "command": command,
+        "notes": list(dict.fromkeys(result.notes)),
+        "command": result.command,
         "version": __version__,
         "script": script,
         "script_hash": b64encode(sha256(script.encode()).digest()).decode(),
@@ -64,15 +69,37 @@ def report_html(
     return _templates().get_template("report.html").render(facts | _examples(standings))
 
 
-def notebook_summary(standings: Standings, leads: tuple[int, ...], notes: tuple[str, ...]) -> str:
+def notebook_summary(result: "Backtest") -> str:
     """The verdict, the scores and the errors by lead."""
-    picture = charts.error_chart(standings, "by_lead", leads, "lead (steps ahead)")
+    standings = result.standings
+    picture = charts.lead_chart(standings, result.leads)
     picture.set_dpi(110)
     parts: Any = _templates().get_template("parts.html").module
     markup = parts.summary(
         standings.verdict(), tables.by_model(standings), charts.lines_of(standings)
     )
-    return summary_html(f"Backtest: {_extent(standings, leads)}", picture, notes, markup)
+    return summary_html(f"Backtest: {_extent(result)}", picture, result.notes, markup)
+
+
+def _answers(result: "Backtest") -> dict[str, object]:
+    """On totals, peaks and crossings."""
+    standings = result.standings
+    # A level may be passed so seldom that a sample would miss it.
+    answers = result.answers if result.crossing else result.answers_on(_MOST_ANSWERS)
+    pair = {label: answers[label].reliability for label in (standings.leader, standings.baseline)}
+    leader, made = answers[standings.leader], standings.outcomes[standings.leader].forecast.made
+    return {
+        "by_answer": tables.by_answer(standings, answers),
+        "by_crossing": tables.by_crossing(standings, answers),
+        "chart": charts.reliability_chart(standings, pair),
+        "lines": {
+            label: line for label, line in charts.lines_of(standings).items() if label in pair
+        },
+        "crossing": result.crossing,
+        "asked": len(leader.happened),
+        "happened": int(leader.happened.sum()),
+        "sample": None if result.crossing or made.sum() <= _MOST_ANSWERS else _MOST_ANSWERS,
+    }
 
 
 def _examples(standings: Standings) -> dict[str, object]:
@@ -93,8 +120,15 @@ def _examples(standings: Standings) -> dict[str, object]:
     }
 
 
-def _extent(standings: Standings, leads: tuple[int, ...]) -> str:
-    data, windows = standings.data, len(standings.outcomes[standings.leader].by_window)
+def _period(result: "Backtest") -> str:
+    clock, periods = result.data.clock, result.periods[result.standings.scored]
+    first, last = clock.captions(np.array([periods.min(), periods.max()]))
+    zone = f" ({zone_of(clock)})" if zone_of(clock) else ""
+    return f"from {first} to {last}{zone}"
+
+
+def _extent(result: "Backtest") -> str:
+    data, windows, leads = result.standings.data, result.windows, result.leads
     size = (
         f"{len(data):,} series"
         if isinstance(data, Series)
@@ -107,6 +141,8 @@ def _extent(standings: Standings, leads: tuple[int, ...]) -> str:
     return (
         f"{names}{more} in {size}; {counted(windows, 'window')}, "
         f"{'each ' * (windows > 1)}{counted(leads[-1], 'step')}{step} ahead"
+        + f", starting every {counted(result.stride, 'step')}"
+        * (result.stride != leads[-1])
     )
 
 

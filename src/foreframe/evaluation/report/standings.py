@@ -22,6 +22,7 @@ HEADINGS = {
     "smape": "sMAPE %",
     "quantile_loss": "quantile loss",
     "coverage": "80% covers",
+    "bias": "bias",
 }
 
 # Each deciding metric: the term that it adds up, the term that counts those, and its root.
@@ -46,6 +47,13 @@ class Standings:
     """The outcomes of a backtest, ranked by one metric."""
 
     outcomes: Mapping[str, ModelScores[Any]]
+    overlap: int = 1  # the most windows that share a step
+
+    @cached_property
+    def scored(self) -> np.ndarray:
+        """The places of the windows that hold a reading. No other is counted or shown."""
+        counts = [one.by_window[:, metrics.TERMS.index("count")] for one in self.outcomes.values()]
+        return np.flatnonzero(np.sum(counts, axis=0))
 
     @property
     def data(self) -> Series | Grid:
@@ -93,7 +101,7 @@ class Standings:
         if not np.array_equal(scored, same):
             return None
         rivals = max(sum(one not in BASELINES for one in self.outcomes), 1)
-        return compare(ours[scored > 0], theirs[scored > 0], root, rivals)
+        return compare(ours[self.scored], theirs[self.scored], root, rivals, self.overlap)
 
     def verdict(self) -> Verdict:
         """On the leader against the best baseline."""
@@ -115,7 +123,12 @@ class Standings:
             return Verdict("unclear", headline, f"{seen} {fix}")
         if found.interval is None:
             headline = f"Too few windows to say whether {model} beats {best}."
-            unless = " in which they make errors" * (found.windows >= found.needed)
+            enough = found.windows // self.overlap >= found.needed
+            unless = (
+                " in which they make errors"
+                if enough
+                else " that do not overlap" * (self.overlap > 1)
+            )
             fix = f"That may be chance: a verdict takes {found.needed} windows{unless}."
             return Verdict("unclear", headline, f"{seen} {fix}")
         low, high = found.interval

@@ -1,14 +1,15 @@
 """The report's tables. None grows with the data beyond a screenful."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from foreframe.core import metrics
 from foreframe.core.figures import spread
-from foreframe.core.wording import number
+from foreframe.core.wording import chance, number
 from foreframe.data.series import Series
+from foreframe.evaluation.answers import Answers
 from foreframe.evaluation.report.standings import HEADINGS, Standings, change
 from foreframe.evaluation.scores import INTERVALS
 
@@ -53,6 +54,28 @@ def by_interval(standings: Standings) -> Table:
     """Actual coverage under what was promised."""
     rows = [[label, *map(percent, shares)] for label, shares in coverages(standings).items()]
     return Table(["promised", *map(percent, INTERVALS)], rows)
+
+
+def by_answer(standings: Standings, answers: Mapping[str, Answers]) -> Table:
+    """The error and the coverage of each model's totals and peaks."""
+    rows, metric = [], HEADINGS[standings.metric]
+    for label in standings.ranked:
+        rows.append([label])
+        for sums in (answers[label].totals, answers[label].peaks):
+            covered = float(metrics.scores(sums)["coverage"])
+            rows[-1] += [number(float(standings.score(sums))), percent(covered)]
+    names = [f"{what}: {name}" for what in ("total", "peak") for name in (metric, "80% covers")]
+    return Table(["model", *names], rows)
+
+
+def by_crossing(standings: Standings, answers: Mapping[str, Answers]) -> Table:
+    """Each model's chances of crossing, beside what happened."""
+    found = {label: answers[label].crossings for label in standings.ranked}
+    rows = [
+        [label, f"{one['brier']:.3f}", chance(one["chance"]), chance(one["happened"])]
+        for label, one in found.items()
+    ]
+    return Table(["model", "Brier score", "mean chance", "happened"], rows)
 
 
 def by_lead(standings: Standings, leads: tuple[int, ...]) -> Table:
