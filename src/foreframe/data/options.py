@@ -43,6 +43,7 @@ class ReadOptions:
     timezone: str | None = _one("ZONE", "The zone of the times, such as Europe/Berlin")
     time_format: str | None = _one("FORMAT", "How times are written, such as %d/%m/%Y")
     decimal: str | None = _one("MARK", "The decimal mark, . or , where 1,234 could be either")
+    encoding: str | None = _one("NAME", "The encoding of a text file, such as windows-1251")
     variable: str | None = _one("NAME", "Grids: the array to read from the file")
     dims: str | None = _one("ORDER", "Grids: the order of the axes, such as tcyx")
     convert: str | None = _one("UNITS", "Grids: mm/h turns reflectivity in dBZ into a rain rate")
@@ -101,6 +102,7 @@ class ReadArguments(TypedDict, total=False):
     timezone: str | None
     time_format: str | None
     decimal: str | None
+    encoding: str | None
     variable: str | None
     dims: str | None
     convert: str | None

@@ -45,7 +45,7 @@ FORMS = {
     "times as R's row labels": "temp,rh\n" + BODY,
     "unnamed time column": ",temp,rh\n" + BODY,
     "spaces around names": " time , temp , rh \n" + BODY,
-    "zeros from a power cut": CLEAN.replace(ROWS[3], "\0" * 40 + ROWS[3]),
+    "zeros from a power cut": CLEAN.replace(ROWS[3], "\0" * 40 + "\n" + ROWS[3]) + "\0" * 99,
     "a note of two lines": CLEAN.replace("\n", ",\n")
     .replace("rh,", "rh,note")
     .replace("42,", '42,"a\nb"'),

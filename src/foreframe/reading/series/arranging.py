@@ -13,6 +13,7 @@ from foreframe.reading.tables.stamps import SECOND_MICROS
 from foreframe.reading.tables.table import Table
 from foreframe.reading.tables.zones import (
     checked_zone,
+    in_spring_nights,
     localize,
     skipped_time,
     to_instants,
@@ -20,6 +21,7 @@ from foreframe.reading.tables.zones import (
 )
 
 _BLOCK = 1 << 16
+_READING = r"^\W{0,3}\d"
 
 
 def arrange(
@@ -38,7 +40,9 @@ def arrange(
     times = axis.times if axis.dated else _as_times(axis.times)
     usual = table.conventions.wall_zone if axis.dated and not axis.zone else None
     if grouped and not (axis.wall_zone or usual) and (gap := _even_gap(times, labels.bounds)):
-        return SortedRows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
+        rows = SortedRows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
+        if not (guess_zone and _zone_behind_blanks(table, axis, rows)):
+            return rows
     rows = _by_instant(
         table, axis, labels, times.astype("datetime64[us]", copy=False), id_columns, guess_zone
     )
@@ -61,13 +65,13 @@ def _by_instant(
     rows = _sorted(labels.names, series, kept, times)
     zone, wall_zone = axis.zone, axis.wall_zone
     if guess_zone and axis.dated and not zone:
-        wall_zone = zone = _guess_zone(table, times[kept], series[kept], rows)
+        wall_zone = zone = _guess_zone(table, axis, times[kept], series[kept], rows)
         table.conventions.wall_zone = zone
     if wall_zone:
         instants = np.full_like(times, "NaT")
         instants[kept] = localize(times[kept], series[kept], wall_zone)
         skipped = np.flatnonzero(np.isnat(instants) & ~np.isnat(times))
-        if len(read := table.filled(skipped, (*axis.columns, *id_columns))):
+        if len(read := table.filled(skipped, (*axis.columns, *id_columns), _READING)):
             raise skipped_time(table.cell(axis.columns[-1], read[0]), wall_zone)
         rows = _sorted(labels.names, series, np.flatnonzero(~np.isnat(instants)), instants)
     return replace(rows, zone=zone, dated=axis.dated)
@@ -148,11 +152,11 @@ def _sorted(
 
 
 def _guess_zone(
-    table: Table, times: np.ndarray, series: np.ndarray, rows: SortedRows
+    table: Table, axis: Axis, times: np.ndarray, series: np.ndarray, rows: SortedRows
 ) -> str | None:
     assert rows.times is not None
     zone = None if rows.gap else zone_of_wall_clock(times, series, rows.times, rows.series)
-    if zone:
+    if zone := zone or _zone_behind_blanks(table, axis, rows):
         table.notes.append(
             f"the times repeat or skip an hour when the clocks of {zone} do, so they are read "
             "as local times that change alike; pass --timezone to give them their offset"
@@ -160,6 +164,20 @@ def _guess_zone(
         return zone
     usual = table.conventions.wall_zone and checked_zone(table.conventions.wall_zone)
     return usual if usual and not np.isnat(to_instants(times, usual)).any() else None
+
+
+def _zone_behind_blanks(table: Table, axis: Axis, rows: SortedRows) -> str | None:
+    """Some exports have rows with no reading for the hour that the clocks skip."""
+    if rows.times is None or not axis.dated or axis.zone:
+        return None
+    longest, others = np.diff(rows.bounds).argmax(), (*axis.columns, *table.id)
+    first, end = rows.bounds[longest : longest + 2]
+    nights = rows.positions(first + in_spring_nights(rows.times[first:end]))
+    if len(table.filled(nights, others, _READING)) == len(nights):
+        return None
+    read = table.filled(np.sort(rows.positions(np.arange(first, end))), others, _READING)
+    times, series = axis.times[read].astype("datetime64[us]"), np.zeros(len(read), np.int32)
+    return zone_of_wall_clock(times, series, np.sort(times), series)
 
 
 def _note_disorder(table: Table, rows: SortedRows) -> None:

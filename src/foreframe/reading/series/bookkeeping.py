@@ -31,9 +31,9 @@ def not_readings(table: Table, numbers: dict[str, np.ndarray], rows: SortedRows)
         whole = _all_whole(some[:4]) and _all_whole(some)
         if whole and _counts_rows(name, some, rows, leading=place == 0):
             reasons[name] = "row numbers"
-        elif whole and names_key(name):
+        elif whole and (names_key(name) or (name == "table" and "result" in table.columns)):
             reasons[name] = "ids"
-        elif rows.dated and _repeats_time(name, some, whole):
+        elif rows.dated and (_repeats_time(name, some, whole) or _are_decimal_years(some, rows)):
             reasons[name] = "times"
         elif _describes_series(table, name, values, rows, whole):
             reasons[name] = "fixed for each series"
@@ -79,6 +79,14 @@ def _repeats_time(name: str, values: np.ndarray, whole: bool) -> bool:
         return True  # a spreadsheet's serial days
     rising = np.mean(values[1:] > values[:-1]) > 0.95
     return bool(rising and (names_time(name) or epoch_scale(values[0])))
+
+
+def _are_decimal_years(values: np.ndarray, rows: SortedRows) -> bool:
+    """Whether each value is its row's time in years, as 2024.54 is in July."""
+    if rows.times is None or not 1000 < values[0] < 2200:
+        return False
+    years = 1970 + rows.times[: len(values)].astype("datetime64[D]").astype(float) / 365.2425
+    return bool(np.abs(values - years).max() < 1 and np.ptp(values - years) < 0.1 < np.ptp(years))
 
 
 def _ticks(values: np.ndarray) -> bool:

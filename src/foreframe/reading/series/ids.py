@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.labels import read_labels
-from foreframe.reading.tables.table import Table, decoded, is_text
+from foreframe.reading.tables.table import Table, decoded, is_text, taken
 
 # As a number is written, so not "007"; and short enough for JSON's and a spreadsheet's numbers.
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -18,8 +18,8 @@ def id_columns(table: Table, names: tuple[str, ...], rows: SortedRows) -> pd.Dat
     """A row for each of `rows.ids`, with its cell in each of the named columns."""
     if not names:
         return None
-    firsts = rows.bounds[:-1] if rows.order is None else rows.order[rows.bounds[:-1]]
-    columns = {name: _typed(table, table.columns[name].take(firsts)) for name in names}
+    firsts = rows.positions(rows.bounds[:-1])
+    columns = {name: _typed(table, taken(table.columns[name], firsts)) for name in names}
     return pd.DataFrame(columns).set_axis(pd.Index(rows.ids, dtype="str"))
 
 

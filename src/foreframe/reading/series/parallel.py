@@ -7,11 +7,18 @@ from foreframe.errors import InputError, quoted
 from foreframe.reading.series.columns import Columns
 from foreframe.reading.series.roles import Roles
 from foreframe.reading.series.rows import SortedRows
+from foreframe.reading.tables.cells import Kind, holds_clocks, mostly
 from foreframe.reading.tables.labels import read_labels
 from foreframe.reading.tables.stamps import DAY_MICROS
 from foreframe.reading.tables.steps import near
-from foreframe.reading.tables.table import Table
-from foreframe.reading.tables.vocabulary import CALENDAR_NAMES, names_key, names_source, words
+from foreframe.reading.tables.table import Table, decoded, sample
+from foreframe.reading.tables.vocabulary import (
+    CALENDAR_NAMES,
+    names_hour,
+    names_key,
+    names_source,
+    words,
+)
 
 _EVIDENCE = 200_000  # rows
 
@@ -39,9 +46,18 @@ def refuse_parallel_series(table: Table, roles: Roles, rows: SortedRows, columns
     shares = {name: share for name in suspects if (share := evidence.splitting(name))}
     if not shares:
         return
-    names = sorted(
-        shares, key=lambda n: (-round(shares[n], 1), not names_source(n), n in columns.readings)
-    )
+    if clocks := [n for n in shares if names_hour(n) or holds_clocks(decoded(table.columns[n]))]:
+        flags = " ".join(f'--time "{name}"' for name in (*table.conventions.time, clocks[0]))
+        raise InputError(
+            f'rows with the same time differ in "{clocks[0]}", which seems to be part of the time; '
+            f"pass {flags}, or give the whole time in one column"
+        )
+
+    def merit(name: str) -> tuple[float, bool, bool]:
+        numbered = name in columns.readings or mostly(Kind.NUMBER, sample(table.columns[name]))
+        return round(shares[name], 1), names_source(name), not numbered
+
+    names = sorted(shares, key=merit, reverse=True)
     needed = names[:1] if shares[names[0]] > 0.95 else names[:3]
     if not (CALENDAR_NAMES | {"period", "interval"}).isdisjoint(words(names[0])):
         raise InputError(
@@ -62,7 +78,7 @@ class _Evidence:
         self.table, self.readings = table, columns.readings
         self.targets = {name: columns.readings[name][span] for name in columns.targets}
         at = np.arange(span.start, span.stop)
-        self.positions = at if rows.order is None else rows.order[span]
+        self.positions = rows.positions(at)
         self.series = np.searchsorted(rows.bounds, at, side="right")
         self.timed = rows.times is not None
         self.times = at if rows.times is None else rows.times[span].astype("M8[us]").view(np.int64)

@@ -1,6 +1,7 @@
 """Which step of its series each row belongs to."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ from foreframe.core.calendar import YEAR
 from foreframe.core.wording import counted
 from foreframe.data.clock import Clock, canonical
 from foreframe.data.options import ReadOptions
-from foreframe.errors import InputError
+from foreframe.errors import InputError, quoted
 from foreframe.reading.series.columns import Columns
 from foreframe.reading.series.outlying_dates import check_span, without_outlying_dates
 from foreframe.reading.series.paces import Paces
@@ -207,6 +208,8 @@ def _placed(
     if leading is not None:
         noted = slice(None) if leading.all() else leading[used]
         _note_repairs(table, _micros(rows)[used][noted], steps[noted], slots.moved[noted], how)
+        if slots.clock.freq and not leading.all():
+            _note_other_loggers(table, rows, columns, np.arange(len(rows))[used], slots, leading)
     return Placement(rows.ids, slots.clock, slots.starts, offsets, used, steps, how)
 
 
@@ -222,6 +225,31 @@ def _note_repairs(
         table.notes.append(f"{verb} {counted(closer, 'row')} that came faster than the usual step")
     if moved.any():
         table.notes.append(f"moved {counted(moved.sum(), 'uneven time')} to the nearest step")
+
+
+def _note_other_loggers(
+    table: Table,
+    rows: SortedRows,
+    columns: Columns,
+    used: np.ndarray,
+    slots: Slots,
+    leading: np.ndarray,
+) -> None:
+    """A series has one set of times, so a logger on rows of its own is moved to the fullest's."""
+    moved = np.flatnonzero(slots.moved & ~leading[used])[-1000:]
+    shown = slots.clock.advance(slots.starts[rows.series[used[moved]]], slots.slots[moved])
+    lags = (_micros(rows)[used[moved]] - shown) / np.timedelta64(1, "s")
+    behind: dict[int, list[str]] = {}
+    for name in columns.targets:
+        if len(own := lags[~np.isnan(columns.readings[name][used[moved]])]):
+            behind.setdefault(round(np.median(own)), []).append(name)
+    table.notes += [
+        f"the readings of {quoted(names, 4)} were taken {timedelta(seconds=abs(lag))} "
+        f"{'after' if lag > 0 else 'before'} the times given, which are another logger's; "
+        "name them alone with --target for their own times"
+        for lag, names in list(behind.items())[:4]
+        if lag
+    ]
 
 
 def _given_times(placement: Placement, options: ReadOptions) -> Placement:

@@ -44,4 +44,6 @@ def named_roles(table: Table, options: ReadOptions) -> Roles:
     table.id = named["id"]
     if not named["target"] and "y" in free and "ds" in map(str.lower, table.columns):
         named["target"] = (free["y"],)
+    if not named["target"] and free.get("value") == "_value":  # as InfluxDB writes it
+        named["target"] = ("_value",)
     return Roles(**named)

@@ -41,5 +41,9 @@ class SortedRows:
             return np.empty(0, np.int64)
         return np.flatnonzero((self.times[1:] == self.times[:-1]) & (np.diff(self.series) == 0)) + 1
 
+    def positions(self, rows: np.ndarray) -> np.ndarray:
+        """Where these rows stand in the table."""
+        return rows if self.order is None else self.order[rows]
+
     def position(self, row: int | np.integer) -> int:
         return int(row if self.order is None else self.order[row])

@@ -15,7 +15,7 @@ def summarize(axis: Axis | None, rows: SortedRows, columns: Columns) -> Summary:
     if axis is None or not axis.dated:
         return Summary(len(rows), time=axis.columns if axis else (), columns=readings)
     ends = np.append(rows.bounds[:-1], rows.bounds[1:] - 1)
-    times = axis.times[ends if rows.order is None else rows.order[ends]]
+    times = axis.times[rows.positions(ends)]
     zone = "UTC" if axis.zone and not axis.wall_zone else None
     first, last = (
         pd.Timestamp(t, tz=zone).isoformat() for t in (np.nanmin(times), np.nanmax(times))

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import mmap
+import re
 import zipfile
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -19,7 +20,8 @@ _OPENERS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
-_TABLES = (".csv", ".tsv", ".dat", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl")
+TABLES = (".csv", ".tsv", ".dat", ".xlsx", ".xls", ".ods", ".parquet", ".jsonl")
+_DESCRIPTION = re.compile(r"(?i)meta_?dat|read_?me|licen[sc]e|legend|description|beschreibung")
 
 
 def unpacked_limit(packed: int) -> int:
@@ -64,7 +66,8 @@ def _tables_among(names: list[str]) -> list[str]:
         if not name.endswith("/")
         and not any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
     ]
-    tables = [name for name in visible if name.lower().endswith(_TABLES)]
+    tables = [name for name in visible if name.lower().endswith((*TABLES, ".txt", ".json"))]
+    tables = [n for n in tables if not _DESCRIPTION.search(PurePosixPath(n).name)] or tables
     if not tables and len(visible) != 1:
         raise InputError(f"the archive holds {quoted(visible) or 'nothing'}; unpack the table")
     return sorted(tables or visible)

@@ -11,7 +11,8 @@ from foreframe.reading.tables.vocabulary import BLANKS
 
 NUMBER_WITH_UNIT = (
     r"(?P<number>[-+(]?[$€£]? ?[-+]?(?:\d[\d.,' ]*\d|\d|\d+[.,]|[.,]\d+)(?:[eE][-+]?\d+)?[-)]?)"
-    r" ?(?P<unit>[%°º$€£µμA-Za-z][^\s:]{0,7})?"
+    r" ?(?P<unit>[%°º$€£µμA-Za-z][^\s:*#]{0,7})?"
+    r" ?(?P<mark>[*#†‡|]{1,3}|\([a-z]\)|\[\w\])?"  # of a footnote
 )
 _NUMBER = re.compile(NUMBER_WITH_UNIT)
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?")

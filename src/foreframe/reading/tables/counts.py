@@ -11,7 +11,15 @@ from foreframe.reading.tables.dates import days_of, month_number
 from foreframe.reading.tables.labels import read_labels
 from foreframe.reading.tables.numbers import NumberReader
 from foreframe.reading.tables.stamps import parse_clocks
-from foreframe.reading.tables.vocabulary import DATE_WORDS, PARTS, words
+from foreframe.reading.tables.vocabulary import (
+    DATE_WORDS,
+    PARTS,
+    TIME_WORDS,
+    names_counter,
+    names_source,
+    names_time,
+    words,
+)
 
 FURTHEST = 1e19  # that any clock counts
 
@@ -36,13 +44,22 @@ def times_from_numbers(name: str, numbers: np.ndarray) -> tuple[np.ndarray, str 
         return times, None
     if scale := epoch_scale(typical):
         return _after(np.datetime64(0, "us"), numbers * (1e6 / scale)), "UTC"
-    if 1000 <= typical <= 2200 and named & (PARTS["year"] | {"date"}):
+    if 1000 <= typical <= 2200 and (named & (PARTS["year"] | {"date"}) or are_years(name, numbers)):
         return _years(numbers), None
-    if 20_000 <= typical <= 70_000 and _are_serial_minutes(numbers):
+    if 20_000 <= typical <= 70_000 and _are_serial_times(numbers, named):
         return _after(_SERIAL_ZERO, np.rint(numbers * 1440) * 60e6), None
     if 20_000 <= typical <= 70_000 and named & (DATE_WORDS - {"day"} | {"timestamp"}):
         return _after(_SERIAL_ZERO, np.rint(numbers * 86_400) * 1e6), None
     return numbers, None
+
+
+def are_years(name: str, numbers: np.ndarray | None) -> bool:
+    """Whether numbers could be years, under a name that does not say they are steps or ids."""
+    if numbers is None or names_time(name) or names_counter(name) or names_source(name):
+        return False
+    return bool(
+        np.mean((numbers >= 1600) & (numbers <= 2100) & (numbers == np.rint(numbers))) > 0.9
+    )
 
 
 def _years(numbers: np.ndarray) -> np.ndarray:
@@ -59,11 +76,17 @@ def epoch_scale(number: float) -> float | None:
     return next((s for s in (1, 1e3, 1e6, 1e9) if _EPOCH[0] <= number / s <= _EPOCH[1]), None)
 
 
-def _are_serial_minutes(numbers: np.ndarray) -> bool:
-    """Spreadsheets count in days, so that whole minutes are fractions without end."""
+def _are_serial_times(numbers: np.ndarray, named: set[str]) -> bool:
+    """Spreadsheets count in days, so that whole minutes are fractions without end.
+
+    Steps of 3, 6 or 12 hours do end, as fractions of a second do, so there the name has to be free
+    of units, and the first number a day since 1970.
+    """
     some = numbers[np.isfinite(numbers)][:1000]
     whole = np.abs(some * 1440 - np.rint(some * 1440)) < 0.08  # four decimals are enough
-    return bool(whole.all() and (np.abs(some * 1000 - np.rint(some * 1000)) > 1e-3).any())
+    endless = (np.abs(some * 1000 - np.rint(some * 1000)) > 1e-3).any()
+    hours = named <= TIME_WORDS and some.min() > 25_569 and (some % 1).any()
+    return bool(whole.all() and (endless or (hours and not (some * 8 % 1).any())))
 
 
 def _after(zero: np.datetime64, micros: np.ndarray) -> np.ndarray:
@@ -104,10 +127,14 @@ def part_names(names: Sequence[str]) -> dict[str, str]:
 
 def parts_as_times(names: tuple[str, ...], reader: NumberReader) -> np.ndarray:
     """Columns from the year down; by their names, or else in that order."""
-    parts = part_names(names)
+    parts, cells = part_names(names), {name: _part(reader, name) for name in names}
     if len(parts) < len(names):
-        parts = dict(zip(("year", "month", "day", *_SECONDS), names, strict=False))
-    numbers = {part: _part(reader, name) for part, name in parts.items()}
+        second = cells[names[1]] if len(names) > 1 else None
+        past_months = second is not None and np.mean(second > 12) > 0.1 and (second > 53).any()
+        by_day = "yearday" in parts or past_months
+        dates = ("year", "yearday") if by_day else ("year", "month", "day")
+        parts = dict(zip((*dates, *_SECONDS), names, strict=False))
+    numbers = {part: cells[name] for part, name in parts.items()}
     read = {part: values for part, values in numbers.items() if values is not None}
     if len(read) < len(names):
         raise InputError(
@@ -127,6 +154,7 @@ def _from_parts(parts: dict[str, np.ndarray]) -> np.ndarray:
     if "yearday" in parts:
         days = days_of(parts["year"].astype(np.int64), ones, ones)
         days = days + (parts["yearday"].astype(np.int64) - 1)
+        known &= (parts["yearday"] >= 0) & (parts["yearday"] < 368)
     if "week" in parts:  # ISO week 1 begins on the Monday up to 4 January
         days = np.busday_offset(days + 3, 0, "backward", weekmask="Mon")
         days = days + 7 * (parts["week"].astype(np.int64) - 1)

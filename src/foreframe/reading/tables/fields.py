@@ -12,7 +12,8 @@ from pyarrow import csv as arrow_csv
 
 from foreframe.core.wording import counted
 from foreframe.errors import InputError
-from foreframe.reading.tables.table import Table, bare, text_column
+from foreframe.reading.tables.cells import Kind, kind_of, mostly
+from foreframe.reading.tables.table import Table, bare, sample, text_column
 from foreframe.reading.tables.vocabulary import names_key, names_source, names_time
 
 _TIMES = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?;)+")
@@ -91,19 +92,25 @@ def _with_ragged(
     columns: list[pa.ChunkedArray], ragged: dict[int, str], quote: str, table: Table
 ) -> list[pa.ChunkedArray]:
     """Put back the rows with too few or too many fields, each in its place."""
-    width, rows, short = len(columns), [], []
+    width, rows, short, remarked = len(columns), [], [], []
+    numeric = not len(columns[0]) or mostly(Kind.NUMBER, sample(columns[-1]))
+    endings = (Kind.NUMBER, Kind.BLANK) if numeric else (Kind.WORD,)
     for position, text in ragged.items():
         if "\n" in text and text.count(quote) % 2:
             raise InputError(f"{table.row(position)} opens a quote that is never closed")
         lines = io.StringIO(text, newline="")
         row = next(csv.reader(lines, delimiter=table.delimiter or ",", quotechar=quote), [])
-        if "".join(row[width:]).strip():
-            if any(re.match(r"\s*[-+]?\d", cell) for cell in row[:width]):
+        if extra := [cell for cell in row[width:] if cell.strip()]:
+            # A row that a stray delimiter has shifted would end in a cell of another kind.
+            if kind_of(extra[0]) is Kind.WORD and kind_of(row[width - 1]) in endings:
+                remarked.append(position)
+            elif any(re.match(r"\s*[-+]?\d", cell) for cell in row[:width]):
                 raise InputError(
                     f"{table.row(position)} has {len(row)} fields where the table has {width} "
                     f"({text[:60]}); mend that row, or quote the values that hold a delimiter"
                 )
-            row = row[:1]
+            else:
+                row = row[:1]
         elif 1 < len(row) < width:
             short.append(position)
         rows.append(row[:width] + [""] * (width - len(row)))
@@ -111,6 +118,11 @@ def _with_ragged(
         table.notes.append(
             f"took the absent fields of {counted(len(short), 'short row')} as missing "
             f"(first in {table.row(short[0])})"
+        )
+    if remarked:
+        table.notes.append(
+            f"left out the remark after {counted(len(remarked), 'row')} "
+            f"(first in {table.row(remarked[0])})"
         )
     whole = len(columns[0])
     places = np.fromiter(ragged, np.int64) - np.arange(len(rows))

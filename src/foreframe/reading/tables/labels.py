@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreframe.errors import InputError
-from foreframe.reading.tables.table import Table, distinct_cells
+from foreframe.reading.tables.table import Table, distinct_cells, taken
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,13 @@ def read_labels(table: Table, name: str) -> Labels:
     if len(column) > 1:
         changes = pc.indices_nonzero(pc.not_equal(column[1:], column[:-1]).fill_null(True))
         firsts = np.append(firsts, changes.to_numpy().view(np.int64) + 1)
-    heads = column if len(firsts) == len(column) else _taken(column, firsts)
+    heads = column if len(firsts) == len(column) else taken(column, firsts)
     distinct, places = distinct_cells(heads)
     names: dict[str, int] = {}
     texts = map(_text, (distinct if words is None else words.take(distinct)).to_pylist())
     codes = [names.setdefault(text, len(names)) if text else -1 for text in texts]
     runs = np.array([*codes, -1], np.int32)[places]
     return Labels(tuple(names), runs, np.append(firsts, len(column)))
-
-
-def _taken(column: pa.ChunkedArray, positions: np.ndarray) -> pa.ChunkedArray:
-    """Arrow's own `take` would first copy all the chunks into one."""
-    edges = np.cumsum([0, *map(len, column.chunks)])
-    groups = np.split(positions, np.searchsorted(positions, edges[1:-1]))
-    pieces = zip(column.chunks, groups, edges, strict=False)
-    return pa.chunked_array([chunk.take(group - edge) for chunk, group, edge in pieces])
 
 
 def _text(value: object) -> str:

@@ -12,7 +12,7 @@ from foreframe.core.wording import counted
 from foreframe.errors import InputError
 from foreframe.reading.tables.cells import Kind, kind_of
 from foreframe.reading.tables.table import distinct_names
-from foreframe.reading.tables.vocabulary import TIME_WORDS, names_time, words
+from foreframe.reading.tables.vocabulary import LINKING_WORDS, PARTS, TIME_WORDS, names_time, words
 
 HEAD_ROWS = 600  # the table must begin within these
 _BODY_ROWS = 12
@@ -46,7 +46,10 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     body = _body([rows[position] for position in filled])
     kinds = [_usual_kind(cells) for cells in zip_longest(*body, fillvalue="")]
     width = Counter(map(len, body)).most_common(1)[0][0]
-    start = next((at for at in filled if _is_data(rows[at], kinds, width)), None)
+    # Where the rows open with a year, a line of figures that opens with a word is none of them.
+    yearly = bool(body) and all(re.fullmatch(r"\s*(1[6-9]|20)\d\d\s*", row[0]) for row in body)
+    opening = (at for at in filled if not yearly or kind_of(rows[at][0]) is not Kind.WORD)
+    start = next((at for at in opening if _is_data(rows[at], kinds, width)), None)
     if start is None:
         return Layout(distinct_names(rows[filled[0]]), filled[0] + 1, [])
     above = [at for at in filled if at < start]
@@ -136,7 +139,9 @@ def _header(rows: Sequence[Row], above: list[int], kinds: list[Kind]) -> int | N
         cells = {p: rows[at][p].strip() for p in used if p < len(rows[at])}
         names = {p: cell for p, cell in cells.items() if cell and not _UNIT.fullmatch(cell)}
         timed = any(
-            names_time(cell) or (kinds[p] is Kind.TIME and TIME_WORDS.intersection(words(cell)))
+            names_time(cell)
+            or cell.lower() in PARTS["year"]
+            or (kinds[p] is Kind.TIME and TIME_WORDS.intersection(words(cell)))
             for p, cell in names.items()
         )
         worded = sum(kind_of(cell) is Kind.WORD for cell in cells.values())
@@ -147,9 +152,15 @@ def _header(rows: Sequence[Row], above: list[int], kinds: list[Kind]) -> int | N
 
 
 def _is_title(row: Row, kinds: list[Kind]) -> bool:
-    """A lone phrase where the name of the time column would be."""
+    """A sentence; or a lone phrase above several columns, where their first name would be."""
+    text = " ".join(row[:100]).lower().split()
+    if sum(cell.lower() in LINKING_WORDS for cell in row) > 1 or (
+        text and text[-1].endswith(".") and not LINKING_WORDS.isdisjoint(text)
+    ):
+        return True
     lone = bool(row[0].strip()) and not "".join(row[1:]).strip()
-    return lone and len(kinds) > 1 and kinds[0] is Kind.TIME and not names_time(row[0])
+    phrase = kinds[0] is Kind.TIME or (len(text) > 2 and len(row) == 1)
+    return lone and len(kinds) > 1 and phrase and not names_time(row[0])
 
 
 def _numbers_are_names(row: Row, body: list[Row], kinds: list[Kind]) -> bool:
@@ -195,9 +206,11 @@ def _aligned(names: list[str], body: list[Row], kinds: list[Kind], start: int) -
     labels = [row[0].strip() for row in body]
     numbered = all(map(str.isdecimal, labels)) and int(labels[-1]) >= len(labels)
     labelled = len(set(labels)) == len(labels) and (kinds[0] is not Kind.NUMBER or numbered)
-    first_is_time = bool(TIME_WORDS.intersection(words(names[0]))) and kinds[1] is not Kind.TIME
-    if used == len(names) + 1 and labelled and not first_is_time:
+    first_is_time = not (TIME_WORDS | PARTS["year"]).isdisjoint(words(names[0]))
+    if used == len(names) + 1 and labelled and not (first_is_time and kinds[1] is not Kind.TIME):
         return ["", *names]
+    if kinds[len(names) - 1 : len(names) + 1] == [Kind.NUMBER, Kind.WORD] and first_is_time:
+        return names  # the rest is a remark
     raise InputError(
         f"the header names {counted(len(names), 'column')}, but the rows from row {start + 1} on "
         f"have {used}; name every column, and put numbers with a decimal comma in quotes"

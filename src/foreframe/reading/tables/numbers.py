@@ -30,6 +30,7 @@ _DECIDED = (
     r"^[-+]?(\d*[{0}](\d{{0,2}}|\d{{4,}}|\d+[eE][-+]?\d+)|(0?|\d{{4,}})[{0}]\d{{3}}"
     r"|\d{{1,3}}([{1}]\d{{2,3}})*[{1}]\d{{3}}[{0}]\d*|\d{{1,3}}([{1}]\d{{2,3}})+[{1}]\d{{3}})$"
 )
+_FLAGS = list("EePRrs$")  # after a few of the numbers: estimated, provisional, revised, suspect
 _POINT, _COMMA = _DECIDED.format(".", ","), _DECIDED.format(",", ".")
 
 
@@ -114,19 +115,18 @@ class NumberReader:
         cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
         blank = _mask(pc.is_in(pc.utf8_lower(cells), pa.array(["", *self.blanks])))
         digits, units = _split_units(cells)
-        found = _mask(digits.is_valid()) & ~blank
+        found = _mask(digits.is_valid()) & ~blank & ~_lists(cells)
         words = ~found & ~blank
         # Words such as "offline" may outnumber the readings, but then they are few and repeat.
         outage = words.sum() <= 3 and found.sum() >= 10
         if counts[words].sum() > counts[found].sum() and not (insist or outage):
             return None
-        values = self._values(name, digits, rows)
-        values[blank] = np.nan
+        values = self._values(name, pc.if_else(found, digits, None), rows)
         if units is not None:
             bare = _mask(pc.equal(units, ""))
             kinds = sorted(units.filter(found & ~bare).unique().to_pylist())
             if counts[found & bare].sum() > counts[found & ~bare].sum():
-                values[~bare] = np.nan
+                values[~bare & ~_mask(pc.is_in(units, pa.array(_FLAGS)))] = np.nan
             elif len(kinds) > 1 and insist:
                 raise InputError(f'column "{name}" mixes {kinds[0]} and {kinds[1]}; use one unit')
             elif len(kinds) > 1:
@@ -187,11 +187,23 @@ class NumberReader:
         return "." if seen == "." else "," if european else None
 
 
+def _lists(cells: pa.Array) -> np.ndarray:
+    """Which cells are lists, such as 118,118,119. The groups of a large number are not alike."""
+    long = matches(cells, r"^\d{1,3}(,\d{1,3}){2,}$")
+    some = [[int(group) for group in cell.split(",")] for cell in cells.filter(long)[:99].tolist()]
+    filled = [[group for group in groups if group] for groups in some]
+    alike = sum(len(set(one)) < len(one) or (len(one) > 2 and np.ptp(one) < 20) for one in filled)
+    if alike * 2 <= len(some):
+        return np.zeros(len(cells), bool)
+    return np.asarray(long | matches(cells, r"^\d{3},\d{3}$"))
+
+
 def _split_units(cells: pa.Array) -> tuple[pa.Array, pa.Array | None]:
     """Each cell's sign, digits and marks, or null; and the unit after them, if any has one."""
     simple = matches(cells, r"^[-+]?[\d.,]*\d([eE][-+]?\d+)?$")
     if not matches(cells.filter(~simple), r"\pN").any():
         return pc.if_else(simple, cells, None), None
+    cells = pc.replace_substring_regex(cells, r"(^|[\d.,-])\p{No}", r"\1?")  # 1² is not 12
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\u2212", "-")
     parts = pc.extract_regex(pc.replace_substring(cells, "\u2019", "'"), f"^{NUMBER_WITH_UNIT}$")
     digits = pc.struct_field(parts, "number")

@@ -5,7 +5,7 @@ import mmap
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -16,10 +16,10 @@ import pyarrow as pa
 from foreframe.core.files import path_of
 from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, quoted, unreadable
-from foreframe.reading.tables.archives import Content, check_size, unpack, unpacked_limit
+from foreframe.reading.tables.archives import TABLES, Content, check_size, unpack, unpacked_limit
 from foreframe.reading.tables.documents import is_json, read_json
 from foreframe.reading.tables.frames import from_arrow, from_object
-from foreframe.reading.tables.stacking import FILE_COLUMN, stacked
+from foreframe.reading.tables.stacking import FILE_COLUMN, stacked, with_readings
 from foreframe.reading.tables.table import Table
 
 _MAPPED_BYTES = 1 << 24
@@ -33,12 +33,10 @@ def read_table(source: Any, options: ReadOptions, max_bytes: int | None = None) 
     """
     many = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_file, source))
     if many or _is_file(source):
-        labels = (*options.id, *options.static, *options.past, *options.future)
-        as_text = None if options.decimal or options.time_format else labels
         tables: list[tuple[str, Table]] = []
         size = 0
         for name, data in chain.from_iterable(map(_contents, source if many else [source])):
-            for named in _parse(name, data, max_bytes or unpacked_limit(len(data)), as_text):
+            for named in _parse(name, data, max_bytes or unpacked_limit(len(data)), options):
                 if max_bytes and tables:  # it holds for all the files together
                     size += sum(column.nbytes for column in tables[-1][1].columns.values())
                     check_size(size, max_bytes)
@@ -98,19 +96,25 @@ def _file_content(path: Path) -> Content:
         return file.read()
 
 
-def _parse(
-    name: str, data: Content, limit: int, as_text: Collection[str] | None
-) -> Iterator[tuple[str, Table]]:
+def _parse(name: str, data: Content, limit: int, options: ReadOptions) -> list[tuple[str, Table]]:
+    """The file's table, or the tables of readings in an archive."""
     try:
-        for member, content in unpack(name, data, limit):
+        members, tables, others = unpack(name, data, limit), [], []
+        for member, content in members:
             if content is not data and content[:4] == b"PK\x03\x04":
                 unpack(member, content, limit)  # checks the size of a workbook inside an archive
-            yield member, _by_format(content, limit, as_text)
+            try:
+                tables.append((member, _by_format(content, limit, options)))
+            except InputError:
+                others.append(member)  # a .txt may be mere prose
+                if member.lower().endswith(TABLES) or len(others) == len(members):
+                    raise
+        return with_readings(tables, others) if len(members) > 1 else tables
     except InputError as error:
         raise InputError(f"{Path(name).name}: {error}" if name else str(error)) from None
 
 
-def _by_format(data: Content, limit: int, as_text: Collection[str] | None) -> Table:
+def _by_format(data: Content, limit: int, options: ReadOptions) -> Table:
     """Content decides, not the name: loggers call text `.xls`, and a pipe has no name."""
     if data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from foreframe.reading.tables.workbooks import read_workbook
@@ -120,8 +124,12 @@ def _by_format(data: Content, limit: int, as_text: Collection[str] | None) -> Ta
         return _read_parquet(data[:], limit)
     from foreframe.reading.tables.text import as_utf8, read_text
 
-    data = as_utf8(data)
-    return read_json(data[:]) if is_json(data[:1000]) else read_text(data, as_text)
+    data, notes = as_utf8(data, options.encoding)
+    labels = (*options.id, *options.static, *options.past, *options.future)
+    as_text = None if options.decimal or options.time_format else labels
+    table = read_json(data[:]) if is_json(data[:1000]) else read_text(data, as_text)
+    table.notes += notes
+    return table
 
 
 def _read_parquet(data: bytes, limit: int) -> Table:

@@ -1,6 +1,7 @@
 """Several files as one table."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,31 @@ import pyarrow as pa
 
 from foreframe.errors import InputError, quoted, unreadable
 from foreframe.reading.tables.table import Table, decoded, folded
+from foreframe.reading.tables.time_columns import find_time_columns
 
 FILE_COLUMN = "file"
+
+
+def with_readings(files: list[tuple[str, Table]], others: list[str]) -> list[tuple[str, Table]]:
+    """Of an archive's tables, those that do not merely describe the station or the columns."""
+    times = [set(map(folded, _time_columns(table))) for _, table in files]
+    lead = max(range(len(files)), key=lambda at: (bool(times[at]), len(files[at][1])))
+    main, kept = files[lead][1], []
+    for (name, table), own in zip(files, times, strict=True):
+        alike = len(main.present(table.columns)) * 2 > len(table.columns) or own & times[lead]
+        if alike or (own and len(table) * 10 >= len(main)):
+            kept.append((name, table))
+        else:
+            others = [*others, name]
+    if others:
+        main.notes.append(f"left out the archive's {quoted(others, 4)}, with no table of readings")
+    return kept
+
+
+def _time_columns(table: Table) -> tuple[str, ...]:
+    with suppress(InputError):  # whoever reads the times reports their faults
+        return find_time_columns(Table(table.columns), frozenset()) if len(table) else ()
+    return ()
 
 
 def stacked(files: list[tuple[str, Table]]) -> Table:

@@ -44,13 +44,15 @@ class Table:
         """A cell for a message: `row 7: 03/04/2024`."""
         return f"{self.row(position)}: {str(self.columns[name][int(position)].as_py())[:60]}"
 
-    def filled(self, positions: np.ndarray, ignoring: Collection[str] = ()) -> np.ndarray:
-        """Those of these rows that are not blank throughout."""
+    def filled(
+        self, positions: np.ndarray, ignoring: Collection[str] = (), pattern: str = r"\S"
+    ) -> np.ndarray:
+        """Those of these rows with a cell that is not blank and, if text, has the pattern."""
         filled = np.zeros(len(positions), bool)
         for name in self.columns.keys() - set(ignoring) if len(positions) else ():
-            cells = self.columns[name].take(positions)
+            cells = decoded(taken(self.columns[name], positions))
             filled |= (
-                matches(cells, r"\S")
+                matches(cells, pattern)
                 if is_text(cells)
                 else ~cells.is_null(nan_is_null=True).to_numpy()
             )
@@ -159,6 +161,17 @@ def converted(column: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
     except pa.ArrowInvalid:
         return None
     return values
+
+
+def taken(column: pa.ChunkedArray, positions: np.ndarray) -> pa.ChunkedArray:
+    """The cells at these positions. Arrow's own `take` first copies all the chunks into one."""
+    if column.num_chunks < 2 or (positions[1:] < positions[:-1]).any():
+        return column.take(positions)
+    edges = np.cumsum([0, *map(len, column.chunks)])
+    groups = np.split(positions, np.searchsorted(positions, edges[1:-1]))
+    pieces = zip(column.chunks, groups, edges, strict=False)
+    picked = [chunk.take(group - edge) for chunk, group, edge in pieces if len(group)]
+    return pa.chunked_array(picked, column.type)
 
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -5,15 +5,19 @@ import re
 from collections.abc import Collection
 
 import pyarrow as pa
+from chardet import detect
 from clevercsv import Sniffer
 
-from foreframe.errors import InputError
+from foreframe.errors import InputError, unreadable
 from foreframe.reading.tables.archives import Content
 from foreframe.reading.tables.fields import plain_types, read_cells
 from foreframe.reading.tables.layout import HEAD_ROWS, find_layout, late_sample
+from foreframe.reading.tables.spaces import spaces_as_tabs
 from foreframe.reading.tables.table import Table, is_text, matches
 
-_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # for text with no byte-order mark
+# A table has too few letters to tell code pages apart: given more, detection garbles "Höhe °C".
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_OTHER_ENCODING = "if its letters look wrong, pass --encoding, such as utf-8 or windows-1251"
 _BLANK_LINE = re.compile(rb"\n *\r?(?=\n)")
 _BLOCK = 1 << 16
 _LONG_BYTES = 1 << 20
@@ -21,13 +25,17 @@ _HEAD_BYTES = 200_000
 _DIALECT_BYTES = 1_000
 
 
-def as_utf8(data: Content) -> Content:
-    """Text in any of the usual encodings, as UTF-8 without a byte-order mark."""
-    if all(data[at : at + _BLOCK].isascii() for at in range(0, len(data), _BLOCK)):
-        return data  # spares two copies
-    from bs4.dammit import UnicodeDammit
-
-    return str(UnicodeDammit(data[:], user_encodings=_ENCODINGS).unicode_markup).encode()
+def as_utf8(data: Content, encoding: str | None = None) -> tuple[Content, list[str]]:
+    """Text as UTF-8 without a byte-order mark, and a note if its encoding is in doubt."""
+    blocks = (data[at : at + _BLOCK] for at in range(0, len(data), _BLOCK))
+    if not encoding and b"\0" not in data[:4] and all(block.isascii() for block in blocks):
+        return data, []  # it is UTF-8 already, which spares two copies
+    data = data[:]
+    used = encoding or detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    with unreadable(f'cannot read text as "{used}" ({{cause}}); give an --encoding such as cp1251'):
+        text = data.decode(used or "utf-8", "replace").removeprefix("\ufeff").encode()
+    sure = encoding or str(used).lower().startswith("utf")
+    return text, [] if sure else [f"read the text as {used or 'UTF-8'}; {_OTHER_ENCODING}"]
 
 
 def read_text(data: Content, as_text: Collection[str] | None = None) -> Table:
@@ -38,7 +46,7 @@ def read_text(data: Content, as_text: Collection[str] | None = None) -> Table:
     data = _cleaned(data)
     lines = _head(data)
     delimiter, quote = _dialect(lines)
-    mended = data if delimiter else _spaces_as_tabs(data, lines)
+    mended = data if delimiter else spaces_as_tabs(data[:].decode(), lines).encode()
     delimiter = delimiter or "\t"
     if any(f"{delimiter} {quote}" in line for line in late_sample(lines)):
         mended = mended[:].replace(f"{delimiter} {quote}".encode(), f"{delimiter}{quote}".encode())
@@ -66,8 +74,6 @@ def read_text(data: Content, as_text: Collection[str] | None = None) -> Table:
 def _cleaned(data: Content) -> Content:
     if len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:1000])) > 10:
         raise InputError("the file is not a table; give CSV, xlsx, Parquet or JSON")
-    if data.find(b"\0") >= 0:  # a logger that loses power leaves these
-        data = data[:].replace(b"\0", b"")
     if b"\r\r\n" in data[:_HEAD_BYTES]:  # Windows line ends that were converted twice
         data = data[:].replace(b"\r\r\n", b"\n")
     return data
@@ -131,13 +137,3 @@ def _candidates(rows: list[str], lines: list[str]) -> str:
             if not first or not 0 < lines[first - 1].count(",") == lines[first].count(","):
                 return mark
     return ",;\t|"
-
-
-def _spaces_as_tabs(data: Content, lines: list[str]) -> Content:
-    if not any(len(line.split()) > 1 for line in lines[len(lines) // 2 :]):
-        return data
-    data = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", data)
-    # A date stays with its time of day, unless the header names the two apart.
-    apart = re.search(rb"(?i)\bdat(e|um) +(time|zeit|uhrzeit)\b", data[:_HEAD_BYTES])
-    joined = rb"" if apart else rb"(?!(?<=\d) \d\d?:\d\d)"
-    return re.sub(rb'("[^"\n]*")|' + joined + rb"(?! [AP]M\b) +", lambda m: m[1] or b"\t", data)

@@ -10,13 +10,14 @@ from foreframe.reading.tables.cells import Kind, holds_clocks, holds_meridiems, 
 from foreframe.reading.tables.counts import FURTHEST, compact_times, epoch_scale, part_names
 from foreframe.reading.tables.labels import joined_labels, read_labels
 from foreframe.reading.tables.numbers import NumberReader
+from foreframe.reading.tables.parts import completed_parts
 from foreframe.reading.tables.table import Table, is_text, sample
 from foreframe.reading.tables.vocabulary import (
     DATE_WORDS,
     END_WORDS,
-    PARTS,
     TIME_WORDS,
     is_unnamed,
+    names_hour,
     names_time,
     words,
 )
@@ -33,9 +34,10 @@ def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
         best = _best(table, choices)
         after = list(free)[list(free).index(best[-1]) + 1 :][:1]
         return (*best, *(name for name in after if holds_meridiems(free[name])))
-    parts = part_names([name for name in free if not _only_looks_like_minutes(table, name)])
+    names = part_names([name for name in free if not _only_looks_like_a_part(table, name)])
+    parts = completed_parts(table, list(names.values()), list(free))
     if len(parts) > 1:
-        return tuple(parts.values())
+        return parts
     reader = NumberReader(table)
     named = [
         name for name in free if names_time(name) and name not in timed and len(table.columns) > 1
@@ -44,7 +46,7 @@ def find_time_columns(table: Table, taken: frozenset[str]) -> tuple[str, ...]:
     if numbered:
         return _with_clock(table, numbered[0], clocks, list(free))
     if choices or parts:
-        return choices[0] if choices else tuple(parts.values())
+        return choices[0] if choices else parts
     if clocks:
         return (clocks[0],)
     # A column that is called a time is one, even if nothing here can read it: that is an error.
@@ -74,7 +76,7 @@ def _varies(column: pa.ChunkedArray) -> bool:
 
 def _with_clock(table: Table, date: str, clocks: list[str], free: list[str]) -> tuple[str, ...]:
     """A column of dates, and the time of day that goes with it."""
-    hours = [name for name in free if "".join(words(name)) in PARTS["hour"] and name != date]
+    hours = [name for name in free if names_hour(name) and name != date]
     if not clocks and not hours:
         return (date,)
     cells = sample(table.columns[date])
@@ -109,9 +111,12 @@ def _repeats(table: Table, date: str) -> bool:
     return len(np.unique(keys)) < 0.9 * len(keys)
 
 
-def _only_looks_like_minutes(table: Table, name: str) -> bool:
-    """Rain is in mm, and a lowest value is a min."""
-    if name.lower() not in ("mm", "min"):
+def _only_looks_like_a_part(table: Table, name: str) -> bool:
+    """Rain is in mm, a level in m, and a lowest value is a min."""
+    if (word := "".join(words(name))) in ("m", "d"):
+        if name.lower() != word or not {"m", "d"} <= set(map(str.lower, table.columns)):
+            return True
+    elif name.lower() not in ("mm", "min"):
         return False
     whole = all(re.fullmatch(r"\d\d?(\.0)?", cell) for cell in sample(table.columns[name]))
     return not whole or (name.lower() == "min" and "max" in map(str.lower, table.columns))

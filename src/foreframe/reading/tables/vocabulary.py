@@ -29,8 +29,8 @@ _OTHER_TIME_NAMES = _set("t step timestep period elapsed createdat lastchanged l
 END_WORDS = _set("end stop to until bis ende fin eind")
 PARTS = {
     "year": _set("year yr yy yyyy jahr jaar annee ano anno"),
-    "month": _set("month mo mon mm monat maand mois mes mese"),
-    "day": _set("day dy dd tag dag jour dia giorno"),
+    "month": _set("month m mo mon mm monat maand mois mes mese"),
+    "day": _set("day d dy dd tag dag jour dia giorno"),
     "yearday": _set("doy dayofyear julianday jday"),
     "week": _set("week wk weekofyear kw woche semaine"),
     "quarter": _set("quarter qtr quartal trimestre"),
@@ -41,6 +41,7 @@ PARTS = {
 CALENDAR_NAMES = _set(
     "year yr quarter month day hour minute second doy dayofyear weekday dayofweek week"
 )
+LINKING_WORDS = _set("the is are was were of with and by for this ist sind und der mit les des")
 _COUNTER_WORDS = _set(
     "index idx row record rec recno no nr num number n seq sequence line scan sample entry id "
     "unnamed obs rownames"
@@ -72,6 +73,12 @@ def names_time(name: str) -> bool:
         return found <= TIME_WORDS | _TIME_QUALIFIERS
     # A capital T is a temperature.
     return name != "T" and re.sub(r"[\s_]|[(\[]m?s[)\]]", "", name.lower()) in _OTHER_TIME_NAMES
+
+
+def names_hour(name: str) -> bool:
+    """Also by the name of the zone, as in `MST`."""
+    zone = re.fullmatch(r"UTC|GMT|[CEW]ES?T|(AK|A?[CEW]|[ABHIJLMP])[SD]T", name)
+    return bool(zone) or "".join(words(name)) in PARTS["hour"]
 
 
 def names_counter(name: str) -> bool:

@@ -1,13 +1,13 @@
-"""The largest sheet of a workbook as a table."""
+"""The largest visible sheet of a workbook as a table."""
 
 import io
 import re
 import zipfile
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 import pyarrow as pa
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from foreframe.errors import InputError, unreadable
 from foreframe.reading.tables.layout import HEAD_ROWS, find_layout
@@ -21,9 +21,8 @@ def read_workbook(data: bytes) -> Table:
         if zipfile.is_zipfile(io.BytesIO(data)):
             _check_extent(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        ]
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
         sheet = max(sheets, key=lambda one: one.height * one.width)
         rows = sheet.to_python()
     layout = find_layout([[_text(cell) for cell in row] for row in rows[:HEAD_ROWS]])
@@ -52,7 +51,16 @@ def _check_extent(data: bytes) -> None:
 def _column(cells: Sequence[object]) -> pa.ChunkedArray:
     if all(type(cell) in (float, int) or cell == "" for cell in cells):
         return pa.chunked_array([[None if cell == "" else cell for cell in cells]], pa.float64())
+    if any(isinstance(cell, time) for cell in cells[:100]):
+        cells = [_as_time_of_day(cell) for cell in cells]
     return text_column(map(_text, cells))
+
+
+def _as_time_of_day(cell: object) -> object:
+    """A sheet stores 24:00 as the day 1, which falls at the turn of 1900, or of 1904."""
+    if not isinstance(cell, date) or cell.year > 1904:
+        return cell
+    return cell.time() if isinstance(cell, datetime) and cell.time() != time() else "24:00"
 
 
 def _text(cell: object) -> str:

@@ -169,6 +169,18 @@ def zone_of_wall_clock(
     return best if scores[best] < unevenness(local) else None
 
 
+def in_spring_nights(times: np.ndarray) -> np.ndarray:
+    """Among sorted times, one for each hour that clocks might skip, in the north or the south."""
+    first, last = times[[0, -1]].astype("datetime64[D]")
+    if last - first > np.timedelta64(len(times), "D"):
+        return np.empty(0, np.int64)
+    sundays = np.arange(np.busday_offset(first, 0, "forward", weekmask="Sun"), last + 1, 7)
+    spring = np.isin(sundays.astype("datetime64[M]").astype(int) % 12 + 1, (3, 4, 9, 10))
+    hours = (sundays[spring, None] + np.arange(1, 4) * _HOUR).ravel().astype(times.dtype)
+    rows = np.searchsorted(times, hours).clip(max=len(times) - 1)
+    return np.asarray(rows[times[rows] - hours < _HOUR])
+
+
 def skipped_time(where: str, zone: str) -> InputError:
     return InputError(
         f"the clocks of {zone} skipped a time that the data has ({where}); "
