@@ -22,7 +22,7 @@ from foreframe.models.fitting import (
     with_group,
 )
 from foreframe.models.forecaster import Job
-from foreframe.models.leads import Horizon, Leads, leads_of, usual_leads
+from foreframe.models.leads import Horizon, Leads, leads_of, usual_leads, with_rounding_noted
 from foreframe.models.model import Model, ModelChoice, resolve
 from foreframe.models.origins import Moment, span_of
 from foreframe.models.storage.folder import check_destination
@@ -62,7 +62,7 @@ def fit(
     if resume and out is None:
         raise InputError("resume needs out, the folder that the earlier fit was writing")
     folder = None if out is None else check_destination(out)
-    known = read(data, **options)
+    known = with_rounding_noted(read(data, **options), horizon)
     name = name_for(known, model)
     if network is not None and model is None:
         name = "swinunet3d" if isinstance(known, Grid) else "stepwise"

@@ -179,7 +179,7 @@ class Clock:
         face = " %H:%M:%S" if self.seconds < 60 else " %H:%M" if self.seconds < DAY else ""
         return list(self.index(times).strftime("%Y-%m-%d" + face))
 
-    def steps_in(self, horizon: int | str | timedelta) -> int:
+    def steps_in(self, horizon: int | str | timedelta, round_up: bool = False) -> int:
         """A count of steps, from a count or from a duration such as `2d`."""
         if isinstance(horizon, timedelta | np.timedelta64):
             horizon = spelled(horizon)
@@ -201,6 +201,8 @@ class Clock:
         # Months have no exact length in days or weeks, so a near fit counts.
         exact = self.seconds < 28 * DAY and duration.seconds < 28 * DAY
         if round(ratio) < 1 or (exact and abs(ratio - round(ratio)) > 1e-9):
+            if round_up and ratio > 0.01:  # less is a slip, such as 3m for three months
+                return int(np.ceil(ratio))
             raise InputError(
                 f'the horizon "{horizon}" is {ratio:.3g} steps of {self.freq}; '
                 "give a whole number of steps"

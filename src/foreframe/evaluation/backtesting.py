@@ -24,7 +24,7 @@ from foreframe.forecasts.spans import count_steps
 from foreframe.models.catalog import BASELINES, forecaster_class
 from foreframe.models.fitting import budget_of, name_for, ready_or_trained, settings_of, trained
 from foreframe.models.forecaster import Job
-from foreframe.models.leads import Horizon, Leads, leads_of
+from foreframe.models.leads import Horizon, Leads, leads_of, with_rounding_noted
 from foreframe.models.model import Model, ModelChoice, resolve
 from foreframe.reading.dispatch import read_with
 
@@ -65,6 +65,7 @@ def backtest(
     chosen = [(one, one if callable(one) else resolve(one, device)) for one in listed or [None]]
     first = next((one for _, one in chosen if isinstance(one, Model)), None)
     known = (first.schema.read if first else read_with)(data, ReadOptions.of(options))
+    known = with_rounding_noted(known, horizon)
     ahead = leads_of(known, horizon, leads, first.leads if first else ())
     apart = ahead[-1] if stride is None else count_steps(known.clock, stride, "stride")
     crossing = _crossing(known, ahead[-1], above, below, lasting)

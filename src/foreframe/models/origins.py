@@ -17,7 +17,7 @@ from foreframe.data.options import spelled
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
 from foreframe.forecasts.series import SeriesForecast
-from foreframe.models.leads import MOST_STEPS, Horizon, Leads, leads_of
+from foreframe.models.leads import MOST_STEPS, Horizon, Leads, leads_of, with_rounding_noted
 from foreframe.models.series.histories import Record
 
 Moment = str | date | np.datetime64 | int | None
@@ -83,6 +83,7 @@ def span_of(
         origins = steps_before(clock, firsts, start)
         data = before(data, start)
     if stop is None:
+        data = with_rounding_noted(data, horizon)
         steps = leads_of(data, horizon, leads, default)
         horizons = np.full(len(origins), steps[-1])
     else:

@@ -24,8 +24,11 @@ def holidays_in(place: str, year: int) -> np.ndarray:
 
     country, _, region = place.upper().partition("-")
     try:
+        whole = holidays.country_holidays(country)
+        # A region goes by a code or a name, such as "QLD" or "Brisbane", here in any case.
+        names = {name.upper(): name for name in (*whole.subdivisions_aliases, *whole.subdivisions)}
         found = holidays.country_holidays(
-            country, region or None, years=int(np.clip(year, 1, 9998))
+            country, names.get(region, region) or None, years=int(np.clip(year, 1, 9998))
         )
     except NotImplementedError:
         regions = holidays.list_supported_countries(include_aliases=False)
