@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
@@ -22,8 +22,12 @@ from foreframe.cli.show import (
     show_table,
     tell,
 )
-from foreframe.core.files import check_writable
+from foreframe.core.files import check_writable, path_of
+from foreframe.core.overlap import SourcePattern, check_apart
 from foreframe.errors import InputError
+
+if TYPE_CHECKING:
+    from foreframe.forecasts.asking import Asked
 
 Level = float | None
 
@@ -50,12 +54,8 @@ def forecast(
         str | None, Option(metavar="0.05,0.95", help="The quantiles.  [default: the deciles]")
     ] = None,
     bounds: flags.Bounds = None,
-    above: Annotated[
-        Level, Option(metavar="X", help="Series: add the chance of being above.")
-    ] = None,
-    below: Annotated[
-        Level, Option(metavar="X", help="Series: add the chance of being below.")
-    ] = None,
+    above: Annotated[Level, Option(metavar="X", help="Add the chance of being above.")] = None,
+    below: Annotated[Level, Option(metavar="X", help="Add the chance of being below.")] = None,
     mean: Annotated[bool, Option("--mean", help="Add each step's mean.")] = False,
     nixtla: flags.Nixtla = False,
     reduce: Annotated[
@@ -67,6 +67,10 @@ def forecast(
     by: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help='Reduce across series, keeping this id; repeats; "" is all.'),
+    ] = None,
+    region: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Grids: answer for these areas, from GeoJSON or a mask."),
     ] = None,
     crossing: Annotated[
         bool, Option("--crossing", help="Give the chance of passing the level at any time.")
@@ -94,6 +98,7 @@ def forecast(
 ) -> None:
     """Forecast from the end of the data."""
     from foreframe.forecasts.asking import Asked
+    from foreframe.forecasts.grid_asking import GridAnswer
 
     source = source_of(data)
     asked = Asked(above, below, mean, nixtla, reduce, per, by, crossing, lasting, paths, seed)
@@ -102,9 +107,10 @@ def forecast(
     if drawn and plot is None:
         raise InputError(f"--plot-{next(iter(drawn))} needs --plot, the picture's file")
     check_outputs(data, options, [model], out, plot)
-    kind = _check_formats(data, out, plot)
-    if kind is ff.GridForecast and (unfit := [*asked.given, *(f"plot-{one}" for one in drawn)]):
-        raise InputError(f"--{unfit[0]} is for series; ask a grid for --quantiles")
+    if _check_formats(data, out, plot) is ff.GridForecast:
+        drawn = _checked_for_maps(asked, drawn, region, out, plot)
+    elif region is not None:
+        raise InputError("--region is for maps; combine series with --by")
     result = ff.forecast(
         source,
         horizon,
@@ -120,15 +126,17 @@ def forecast(
     )
     show_notes(result.notes)
     if isinstance(result, ff.SeriesForecast):
-        drawn |= {"above": above, "below": below}
         show_table(asked.table(result), out)
-    elif out is None:
-        show_table(result.to_pandas())
     else:
-        result.save(out)
-        tell(f"wrote {out}")
+        answer = GridAnswer.to(asked, result, region)
+        if out is None:
+            show_table(answer.table())
+        else:
+            show_notes(answer.notes)
+            answer.save(out)
+            tell(f"wrote {out}")
     if plot is not None:
-        result.plot(plot, **drawn)
+        result.plot(plot, above=above, below=below, **drawn)
         tell(f"wrote {plot}")
 
 
@@ -301,6 +309,23 @@ def _limits(
     if time_limit is not None and steps is not None:
         raise InputError("give --time-limit or --steps, not both")
     return {"time_limit": time_limit, "steps": steps, "seed": seed, "device": device}
+
+
+def _checked_for_maps(
+    asked: "Asked", drawn: dict[str, Any], region: Path | None, out: Path | None, plot: Path | None
+) -> dict[str, Any]:
+    """Refuse what maps cannot answer before the work starts; return the plot's options."""
+    from foreframe.forecasts.grid_asking import check_question
+
+    check_question(asked, region is not None, out and out.suffix.lower())
+    if region is not None:
+        if not path_of(region).exists():
+            raise InputError(f'found no file of regions at "{region}"; check the path')
+        for output in (out, plot):
+            check_apart(output, [SourcePattern.of(region)])
+    if "id" in drawn or len(drawn.get("target", ())) > 1:
+        raise InputError("a picture of maps shows one channel; name it once, with --plot-target")
+    return drawn | {"target": drawn.get("target", [0])[0]}
 
 
 def _check_formats(data: list[str], out: Path | None, plot: Path | None) -> type:

@@ -72,12 +72,22 @@ def replacing(path: PathLike, suffixes: Collection[str] = ()) -> Iterator[Path]:
         scratch.replace(target)
 
 
-def write_netcdf(dataset: "xr.Dataset | xr.DataArray", path: PathLike, **options: Any) -> None:
+def netcdf_bytes(dataset: "xr.Dataset | xr.DataArray", **options: Any) -> bytes:
     """The file is made in memory, because HDF5 crashes the process when a write to disk fails."""
     content: Any = BytesIO()
     dataset.to_netcdf(content, engine="h5netcdf", **options)
+    return bytes(content.getvalue())
+
+
+def write_bytes(content: bytes, path: PathLike) -> None:
+    """Write a file that was made in memory."""
     with replacing(path) as scratch:
-        scratch.write_bytes(content.getvalue())
+        scratch.write_bytes(content)
+
+
+def write_netcdf(dataset: "xr.Dataset | xr.DataArray", path: PathLike) -> None:
+    """Write `netcdf_bytes`."""
+    write_bytes(netcdf_bytes(dataset), path)
 
 
 def finish(scratch: Path, like: Path) -> None:

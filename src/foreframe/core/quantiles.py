@@ -1,6 +1,5 @@
 """A forecast distribution held as quantiles: other levels, and the chance of crossing a value."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence, Set
 from statistics import NormalDist
 
@@ -91,6 +90,8 @@ def chance_above(
     Outer quantiles that are equal would make all else impossible. To prevent that, the far tails
     are at least as wide as those of a distribution whose standard deviation is `least_spread`.
     """
+    from scipy.special import ndtr  # here, since training runs without SciPy
+
     known = normal_scores(knots)
     left = (values[..., 1:-1] <= np.expand_dims(threshold, -1)).sum(axis=-1)
     low, high = (np.take_along_axis(values, (left + i)[..., None], -1)[..., 0] for i in (0, 1))
@@ -103,4 +104,4 @@ def chance_above(
         beyond = np.log1p(_TAIL_RATE * distance / np.maximum(slope, least_spread)) / _TAIL_RATE
     beyond = np.where(np.isnan(beyond), np.inf, beyond)
     score = np.where(score == edge, score, edge + np.sign(edge) * beyond)
-    return np.asarray(0.5 * np.vectorize(math.erfc, otypes=[float])(score / math.sqrt(2)))
+    return np.asarray(ndtr(-score))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from foreframe.core.files import PathLike, write_netcdf
+from foreframe.core.files import netcdf_bytes
 from foreframe.data.coordinates import role_of
 from foreframe.data.placement import WGS84, axis_attributes, is_in_degrees, mapping_of, system_of
 from foreframe.errors import InputError
@@ -16,6 +16,7 @@ _LONG_NAMES = {
     "lead": "steps after the last known frame",
     "channel": "name of the quantity",
     "quantile": "level of the quantile",
+    "path": "number of the member",
     "units": "units of each channel",
     "time": "number of the frame",
     "y": "row",
@@ -23,8 +24,8 @@ _LONG_NAMES = {
 }
 
 
-def write_cf(dataset: xr.Dataset, path: PathLike, compressed: bool = False) -> None:
-    """Write variables on (time, rows, columns) and any further axes, which go before those.
+def cf_file(dataset: xr.Dataset, compressed: bool = False) -> bytes:
+    """A file of variables on (time, rows, columns) and any further axes, which go before those.
 
     GDAL takes the last two axes as the map and all others as bands.
     """
@@ -33,7 +34,7 @@ def write_cf(dataset: xr.Dataset, path: PathLike, compressed: bool = False) -> N
         next(dim for dim in first.dims if role_of(dim, dataset.variables.get(dim)) == axis)
         for axis in "yx"
     ]
-    order = [dim for dim in ("quantile", "channel", "time") if dim in dataset.dims]
+    order = [dim for dim in ("path", "quantile", "channel", "time") if dim in dataset.dims]
     dataset = _placed(dataset.transpose(*order, *plane).copy(), plane)
     coords = {name: _storable(str(name), dataset.variables[name]) for name in dataset.coords}
     dataset = dataset.assign_coords(coords).assign_attrs(Conventions="CF-1.8")
@@ -45,7 +46,7 @@ def write_cf(dataset: xr.Dataset, path: PathLike, compressed: bool = False) -> N
         encoding[name] = {"zlib": True, "complevel": 1, "chunksizes": chunks} if compressed else {}
     if "grid_mapping" in (attrs := dataset[first.name].attrs):
         dataset = dataset.reset_coords(attrs["grid_mapping"])  # CF has it as a plain variable
-    write_netcdf(dataset, path, encoding=encoding)
+    return netcdf_bytes(dataset, encoding=encoding)
 
 
 def _placed(dataset: xr.Dataset, plane: list[Any]) -> xr.Dataset:

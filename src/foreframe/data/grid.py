@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 WHOLE = slice(None)
+MEANING_ATTRIBUTES = ("units", "long_name", "standard_name")  # of a geometry; the rest place it
 
 _SHOWN = 4  # frames in a notebook
 

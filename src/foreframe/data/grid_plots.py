@@ -105,7 +105,7 @@ class Scene:
 
 
 def still(scene: Scene) -> Picture:
-    """The last input, then a column for each of a few leads, with the scene's rows and any error."""
+    """The last input, then a few leads of each of the scene's rows, and of the error."""
     shown = spread(len(scene.forecast), _MOST_COLUMNS)
     rows = [row._replace(maps=row.maps[shown]) for row in scene.rows]
     if scene.truth is not None:

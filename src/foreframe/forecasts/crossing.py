@@ -68,11 +68,21 @@ def begins_run(past: np.ndarray, lasting: int) -> np.ndarray:
     return past
 
 
+def crossed_by_now(past: np.ndarray, lasting: int) -> np.ndarray:
+    """As `begins_run`, but whether a run has begun here or earlier."""
+    return np.asarray(np.logical_or.accumulate(begins_run(past, lasting), axis=-2))
+
+
+def median_crossing(so_far: np.ndarray) -> np.ndarray:
+    """From (..., starts) counts of the paths that have crossed: their median first lead, or -1."""
+    crossed = so_far[..., -1]
+    return np.where(crossed > 0, (2 * so_far >= crossed[..., None]).argmax(axis=-1), -1)
+
+
 def first_crossings(past: np.ndarray, lasting: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """From (..., leads, paths) flags: how many paths cross, and their median first lead or -1."""
-    so_far = np.count_nonzero(np.logical_or.accumulate(begins_run(past, lasting), axis=-2), axis=-1)
-    crossed = so_far[..., -1]
-    return crossed, np.where(crossed > 0, (2 * so_far >= crossed[..., None]).argmax(axis=-1), -1)
+    so_far = np.count_nonzero(crossed_by_now(past, lasting), axis=-1)
+    return so_far[..., -1], median_crossing(so_far)
 
 
 def crossing_chance(

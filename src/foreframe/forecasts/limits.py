@@ -4,6 +4,13 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+_LEAST_SPREAD = 0.02  # of the far tails, as a share of the readings' range
+
+
+def least_spread(extent: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """For `chance_above`: from the range of the readings or, if they never moved, their size."""
+    return _LEAST_SPREAD * np.where(extent > 0, extent, np.fmax(np.abs(last), 1))
+
 
 @dataclass(frozen=True)
 class Limits:

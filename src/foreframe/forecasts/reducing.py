@@ -12,7 +12,7 @@ from foreframe.core.circle import TURN, near
 from foreframe.core.quantiles import column_names
 from foreframe.errors import unknown
 from foreframe.forecasts.paths import check_paths, path_batches, require_room
-from foreframe.forecasts.spans import Per, span_starts
+from foreframe.forecasts.spans import Per, partial_span_notes, span_starts
 from foreframe.forecasts.tables import keyed
 
 if TYPE_CHECKING:
@@ -149,16 +149,9 @@ def _blocks(
 
 def _notes(forecast: "SeriesForecast", plan: Plan, per: Per, group: np.ndarray) -> tuple[str, ...]:
     """What a reader could take a figure to cover, and it does not."""
-    data, notes = forecast.data, []
+    data = forecast.data
     times = data.times(forecast.cases, -1, forecast.horizon + 1)[:, [0, 1, -2, -1]]
-    if isinstance(per, str) and not per.strip().isdigit():
-        spans = span_starts(data.clock, times, per)
-        ends = {"first": spans[:, 0] == spans[:, 1], "last": spans[:, 2] == spans[:, 3]}
-        if cut := [name for name, shared in ends.items() if shared.any()]:
-            notes.append(
-                f"the forecast covers only part of the {' and the '.join(cut)} {per}; "
-                "each figure is of the forecast steps alone"
-            )
+    notes = partial_span_notes(data.clock, times, per)
     if (pd.Series(times[:, 1]).groupby(group).nunique() > 1).any():
         notes.append(
             "the combined series end at different times, and each adds its own forecast steps; "

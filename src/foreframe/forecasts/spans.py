@@ -41,6 +41,20 @@ def span_starts(clock: Clock, times: np.ndarray, per: Per) -> np.ndarray:
     return np.asarray(clock.instants(starts)[places])
 
 
+def partial_span_notes(clock: Clock, times: np.ndarray, per: Per) -> list[str]:
+    """Say if the forecast begins or ends inside a span.
+
+    `times` is (cases, 4): the step before the forecast, its first and last, and the step after it.
+    """
+    if not isinstance(per, str) or per.strip().isdigit():
+        return []
+    spans = span_starts(clock, times, per)
+    ends = {"first": spans[:, 0] == spans[:, 1], "last": spans[:, 2] == spans[:, 3]}
+    cut = " and the ".join(name for name, shared in ends.items() if shared.any())
+    note = f"the forecast covers only part of the {cut} {per}; each figure is of the forecast steps"
+    return [f"{note} alone"] if cut else []
+
+
 def count_steps(clock: Clock, length: int | str | timedelta, name: str) -> int:
     """The steps in the option of this name, given as a count or a duration."""
     try:

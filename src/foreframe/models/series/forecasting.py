@@ -8,7 +8,7 @@ import numpy as np
 from foreframe.core.quantiles import DECILES, KNOTS
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
-from foreframe.forecasts.limits import Limits
+from foreframe.forecasts.limits import Limits, least_spread
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.forecaster import Forecaster
 from foreframe.models.leads import MOST_STEPS
@@ -21,8 +21,6 @@ from foreframe.models.series.meters import Meters, restart, run_on
 from foreframe.models.series.notes import notes_on
 
 MOST_VALUES = 300_000_000  # cases x targets x leads x (1 + levels), at about 20 bytes each
-
-_LEAST_SPREAD = 0.02  # of the far tails, as a share of the history's range
 
 
 def forecast_series(
@@ -68,7 +66,7 @@ def forecast_series(
         restarts=restarts,
         circular=circular,
         whole=record.fractional == 0,
-        least_spread=_LEAST_SPREAD * np.where(extent > 0, extent, np.fmax(np.abs(record.last), 1)),
+        least_spread=least_spread(extent, record.last),
     )
     limits.keep_rising(knots)
     absent = absent_steps(data, cases, record, horizon)

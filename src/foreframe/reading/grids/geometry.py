@@ -7,10 +7,9 @@ import numpy as np
 import xarray as xr
 
 from foreframe.data.coordinates import role_of
+from foreframe.data.grid import MEANING_ATTRIBUTES
 from foreframe.data.placement import SYSTEM_ATTRIBUTES
 from foreframe.reading.grids.parts import Part
-
-_MEANING_ATTRIBUTES = ("units", "long_name", "standard_name")
 
 
 def geometry_of(dataset: xr.Dataset, part: Part) -> xr.Dataset:
@@ -29,7 +28,7 @@ def geometry_of(dataset: xr.Dataset, part: Part) -> xr.Dataset:
             if name in plane:
                 coords[plane[name]] = copy
     attrs = {key: dataset.attrs[key] for key in SYSTEM_ATTRIBUTES if key in dataset.attrs}
-    for key in (*SYSTEM_ATTRIBUTES, *_MEANING_ATTRIBUTES):
+    for key in (*SYSTEM_ATTRIBUTES, *MEANING_ATTRIBUTES):
         values = {str(variable.attrs.get(key, "unknown")) for variable in variables}
         if len(values) == 1 and values != {"unknown"}:
             attrs[key] = values.pop()

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
-from foreframe.core.files import PathLike, check_writable
+from foreframe.core.files import PathLike, check_writable, write_bytes
 from foreframe.core.overlap import check_apart
 from foreframe.core.settings import is_number
-from foreframe.data.cf_files import write_cf
+from foreframe.data.cf_files import cf_file
 from foreframe.data.clock import Clock, canonical
 from foreframe.data.grid import Grid
 from foreframe.data.options import Names, ReadOptions
@@ -76,7 +76,7 @@ def rasterize(
     times = _into_steps(records, Clock(step, records.timezone), whole_only=not means)
     dataset = _dataset(_totals(records, len(times), cells, means), times, cells, records, value)
     if out is not None:
-        write_cf(dataset, out, compressed=True)
+        write_bytes(cf_file(dataset, compressed=True), out)
     grid = read_grid(dataset, ReadOptions(freq=step))
     return replace(grid, notes=tuple(records.notes))
 
