@@ -33,6 +33,7 @@ def code_in(page):
 def _demo_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     simulated.sensors().to_csv("sensors.csv", index=False)
+    simulated.leak().to_csv("leak.csv", index=False)
     simulated.sensors(1).drop(columns="sensor").to_csv("readings.csv", index=False)
     simulated.city(size=12, days=10).to_netcdf("city.nc", engine="h5netcdf")
 

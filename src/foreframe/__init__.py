@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from foreframe.data.series import Series
     from foreframe.evaluation.backtesting import backtest
     from foreframe.evaluation.report.backtest import Backtest
+    from foreframe.evaluation.watching.result import Watch
+    from foreframe.evaluation.watching.verb import watch
     from foreframe.forecasts.grid import GridForecast
     from foreframe.forecasts.series import SeriesForecast
     from foreframe.models.model import Model, load
@@ -28,6 +30,7 @@ __all__ = [
     "Model",
     "Series",
     "SeriesForecast",
+    "Watch",
     "backtest",
     "export",
     "export_inputs",
@@ -38,6 +41,7 @@ __all__ = [
     "rasterize",
     "read",
     "traffic4cast",
+    "watch",
 ]
 
 # Names resolve on first use: importing torch and pandas takes seconds.
@@ -49,6 +53,7 @@ _HOMES = {
     "Model": "models.model",
     "Series": "data.series",
     "SeriesForecast": "forecasts.series",
+    "Watch": "evaluation.watching.result",
     "backtest": "evaluation.backtesting",
     "export": "models.onnx.verbs",
     "export_inputs": "models.onnx.verbs",
@@ -57,6 +62,7 @@ _HOMES = {
     "load": "models.model",
     "rasterize": "reading.points.rasterizing",
     "read": "reading.dispatch",
+    "watch": "evaluation.watching.verb",
 }
 
 

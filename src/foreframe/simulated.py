@@ -23,6 +23,14 @@ def sensors(count: int = 4, days: int = 40, seed: int = 0) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).round({"humidity": 2})
 
 
+def leak(hours: int = 18) -> pd.DataFrame:
+    """`sensors`, but for the last `hours` a leak wets beam-2 towards saturation."""
+    table = sensors()
+    since = (table.time - table.time.max()) / pd.Timedelta("1h") + hours
+    soaked = (1 - np.exp(-since.clip(lower=0) / 10)) * (table.sensor == "beam-2")
+    return table.assign(humidity=(table.humidity + soaked * (98 - table.humidity)).round(2))
+
+
 def city(size: int = 24, days: int = 21, seed: int = 0) -> xr.DataArray:
     """Hourly trips in each cell: homes in the morning, the centre at night, calmer weekends."""
     rng = np.random.default_rng(seed)

@@ -90,6 +90,7 @@ def test_a_mistake_is_status_2_with_its_cause_and_writes_nothing(run, line, mess
 def test_the_demo_prints_scores_and_names_its_folder(run):
     done = run("demo --time-limit 1")
     assert done.out.count("seasonal") == 2
+    assert 0 < done.out.index("warning   beam-2") < done.out.index("alarm     beam-2")
     assert str(Path("foreframe-demo").resolve()) in done.out
     assert len(list(Path("foreframe-demo").glob("*.png"))) == 4
 

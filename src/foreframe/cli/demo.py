@@ -12,6 +12,7 @@ from foreframe.errors import InputError
 
 _MARK = "ABOUT.txt"
 _ABOUT = "Made by `foreframe demo` from simulated data. The next demo writes over these files.\n"
+_LEVEL = 85  # percent of humidity
 
 
 def demo(
@@ -22,7 +23,7 @@ def demo(
         float, typer.Option(metavar="S", help="Seconds for fitting the city's model.")
     ] = 20,
 ) -> None:
-    """Forecast simulated sensors and a simulated city, and score both."""
+    """Forecast simulated sensors and a simulated city, score both, and catch a leak."""
     from foreframe import simulated
 
     if out.is_dir() and any(out.iterdir()) and not (out / _MARK).exists():
@@ -41,6 +42,10 @@ def demo(
     scored.report(out / "sensors-report.html")
     _keep(ff.forecast(sensors, "2d", bounds=(0, 100)), out / "sensors-forecast.csv")
 
+    with replacing(out / "leak.csv") as scratch:
+        simulated.leak().to_csv(scratch, index=False)
+    _watch_the_leak(out / "leak.csv")
+
     typer.echo("\nTrips in a simulated city, three hours ahead")
     city = ff.read(out / "city.nc")
     assert isinstance(city, ff.Grid)
@@ -53,6 +58,19 @@ def demo(
     scored.report(out / "city-report.html")
     _keep(model.forecast(city), out / "city-forecast.nc")
     typer.echo(f"\nThe data, forecasts, pictures and reports are in {out.resolve()}")
+
+
+def _watch_the_leak(path: Path) -> None:
+    """Run `watch` as an hourly job would have, and show each time that a status changes."""
+    import pandas as pd
+
+    typer.echo(f"\nA simulated leak at beam-2, watched each hour for humidity above {_LEVEL}")
+    sensors, before = ff.read(path, id="sensor"), None
+    for now in pd.date_range("2025-04-11 05:00", "2025-04-11 12:00", freq="h"):
+        worst = ff.watch(sensors, "1d", above=_LEVEL, origin=now).to_pandas().iloc[0]
+        if worst.status != before:
+            typer.echo(f"{now:%H:%M}  {worst.status:<8}  {worst.id}  {worst.reason.split(';')[0]}")
+        before = worst.status
 
 
 def _keep(forecast: "ff.SeriesForecast | ff.GridForecast", path: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs
+from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs, watch
 from foreframe.cli.show import tell
 from foreframe.core.version import __version__
 from foreframe.errors import InputError
@@ -27,6 +27,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(inspection.inspect)
 app.command()(verbs.forecast)
+app.command()(watch.watch)
 app.command()(verbs.fit)
 app.command()(verbs.backtest)
 app.command()(rasterize.rasterize)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from foreframe.evaluation.report.backtest import Backtest
+    from foreframe.evaluation.watching.result import Watch
 
 _VALUES = r"^(forecast|mean|value|q[\d.e-]+)$"
 _CHANCES = r"^(probability$|p_above_|p_below_)"
@@ -99,3 +100,15 @@ def _show_models(title: str, table: "pd.DataFrame") -> None:
     table = table.rename(columns=HEADINGS | {"brier": "Brier score"}).rename_axis(None)
     typer.echo(title)
     typer.echo(printable(table.to_string(float_format=number, na_rep="-")))
+
+
+def show_watch(result: "Watch") -> None:
+    """A line for each sensor, the worst first, and then the counts."""
+    table = result.table
+    names = table["id"].astype("str") + ": " + table["target"]
+    if table["id"].nunique() == 1:
+        names = table["target"]
+    width = min(names.str.len().max(), 40)
+    for status, name, reason in zip(table["status"], names, table["reason"], strict=True):
+        typer.echo(printable(f"{status:<8}  {name:<{width}}  {reason}"))
+    tell(result.summary)

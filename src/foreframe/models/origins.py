@@ -23,6 +23,8 @@ from foreframe.models.series.histories import Record
 Moment = str | date | np.datetime64 | int | None
 
 _DAYS_AHEAD = {"today": 0, "tomorrow": 1}
+_NOTHING = "there is no reading before the origin, {}; make it later"
+_CUT = "the origin, {}, is before the last row; no reading from then on is used"
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def span_of(
         firsts, origins = data.times[-1:], np.array([1])
     if start is not None:
         origins = steps_before(clock, firsts, start)
-        data = before(data, start)
+        data = _frames_before(data, start) if isinstance(data, Grid) else _reaching(data, start)
     if stop is None:
         data = with_rounding_noted(data, horizon)
         steps = leads_of(data, horizon, leads, default)
@@ -158,39 +160,44 @@ def steps_before(clock: Clock, firsts: np.ndarray, time: np.ndarray) -> np.ndarr
     return np.asarray(nearest + (clock.advance(firsts, nearest) < time))
 
 
-def before(data: Series | Grid, time: np.ndarray) -> Series | Grid:
-    """The data as it was known just before `time`, with a note on what that changes."""
-    clock, (caption,) = data.clock, data.clock.captions(time)
-    nothing = f"there is no reading before the origin, {caption}; make it later"
-    cut = f"the origin, {caption}, is before the last row; no reading from then on is used"
-    if isinstance(data, Grid):
-        count = int(np.count_nonzero(data.times < time))
-        if not count:
-            raise InputError(nothing)
-        if (data.times[:count] >= time).any():
-            raise InputError(
-                "these maps are of several places; forecast one at a time to an origin"
-            )
-        return replace(data.until(count), notes=data.notes + (cut,) * (count < len(data)))
-    origins = known = steps_before(clock, data.starts, time)
-    if data.options.aggregate and not re.search("[EW]", clock.freq or ""):
+def known_before(data: Series, time: np.ndarray) -> Series:
+    """The series as they were known just before `time`, with a note if that leaves any row out."""
+    clock = data.clock
+    known = steps_before(clock, data.starts, time)
+    if data.options.aggregate and not (clock.freq and clock.labels_last_day):
         # A period that is labelled by its start, and is still open, holds later readings too.
-        known = origins - (clock.advance(data.starts, origins) > time)
-    notes = []
+        known = known - (clock.advance(data.starts, known) > time)
     if (known < data.lengths).any():
         known = np.clip(known, 0, data.lengths)
         silence = Record.of(data, Cases(np.arange(len(data)), known)).age.min(axis=1)
         data = data.until(np.maximum(known - silence, 0).astype(np.int64))
-        notes.append(cut)
+        data = replace(data, notes=(*data.notes, _CUT.format(*clock.captions(time))))
     if not data.lengths.any():
-        raise InputError(nothing)
-    delays = (origins - data.lengths)[data.lengths > 0]
+        raise InputError(_NOTHING.format(*clock.captions(time)))
+    return replace(data, table_end=None)
+
+
+def _reaching(data: Series, time: np.ndarray) -> Series:
+    """`known_before`, with a note on the gap from the last readings to `time`."""
+    data = known_before(data, time)
+    delays = (steps_before(data.clock, data.starts, time) - data.lengths)[data.lengths > 0]
     if delays.min() > MOST_STEPS:
         raise InputError(
-            f"the origin, {caption}, is more than {MOST_STEPS:,} steps after the last reading; "
-            "make it earlier"
+            f"the origin, {data.clock.captions(time)[0]}, is more than {MOST_STEPS:,} steps after "
+            "the last reading; make it earlier"
         )
     if delay := int(delays[delays <= MOST_STEPS].max()):
         most = "up to " * (len(data) > 1) + counted(delay, "step")
-        notes.append(f"the forecast reaches across {most} with no reading before its origin")
-    return replace(data, notes=data.notes + tuple(notes), table_end=None)
+        note = f"the forecast reaches across {most} with no reading before its origin"
+        return replace(data, notes=(*data.notes, note))
+    return data
+
+
+def _frames_before(data: Grid, time: np.ndarray) -> Grid:
+    (caption,), count = data.clock.captions(time), int(np.count_nonzero(data.times < time))
+    if not count:
+        raise InputError(_NOTHING.format(caption))
+    if (data.times[:count] >= time).any():
+        raise InputError("these maps are of several places; with an origin, forecast each alone")
+    notes = data.notes + (_CUT.format(caption),) * (count < len(data))
+    return replace(data.until(count), notes=notes)

@@ -12,13 +12,15 @@ _RARELY = 8  # a slot is still absent with a reading in one of this many turns
 _EVIDENCE = 200  # times as many slots are empty as random gaps would leave
 
 
-def absent_steps(data: Series, cases: Cases, record: Record, horizon: int) -> np.ndarray:
+def absent_steps(
+    data: Series, cases: Cases, record: Record, horizon: int, back: int = 0
+) -> np.ndarray:
     """(cases, leads, targets): true where the time of day or of the week is one with no readings.
 
     Gaps at random must not count, so the empty slots have to be far more than the share of gaps
-    in the other slots explains.
+    in the other slots explains. With `back`, that many steps before the origin come first.
     """
-    absent = np.zeros((len(cases), horizon, len(data.targets)), bool)
+    absent = np.zeros((len(cases), back + horizon, len(data.targets)), bool)
     step = data.clock.seconds
     if not step <= DAY:
         return absent
@@ -26,17 +28,20 @@ def absent_steps(data: Series, cases: Cases, record: Record, horizon: int) -> np
     case, target = np.nonzero((record.readings >= 2) & (spans - record.readings >= 2))
     steps = int(min(_WEEKS * 7 * DAY / step, _MOST_STEPS, cases.origins.max()))
     cycles = [c for c, turns in _FEWEST_TURNS.items() if step < CYCLE_SECONDS[c] < steps * step]
-    for place, some in cases[case].batches(BATCH_VALUES // (steps + horizon)) if cycles else ():
+    for place, some in (
+        cases[case].batches(BATCH_VALUES // (steps + back + horizon)) if cycles else ()
+    ):
         read = ~np.isnan(recent(data, some, target[place], steps))
         # Only the steps from the first reading to the last say anything.
         due = np.logical_or.accumulate(read, axis=1)
         due &= np.logical_or.accumulate(read[:, ::-1], axis=1)[:, ::-1]
-        times = data.clock.local(data.times(some, -steps, horizon))
+        times = data.clock.local(data.times(some, -max(steps, back), horizon))
         microseconds = (times - MONDAY).astype(np.int64)
         for cycle in cycles:
             slots = microseconds % round(CYCLE_SECONDS[cycle] * 1e6) // round(step * 1e6)
-            empty = _empty_slots(slots[:, :steps], due, read, cycle, step)
-            absent[case[place], :, target[place]] |= np.take_along_axis(empty, slots[:, steps:], 1)
+            empty = _empty_slots(slots[:, -steps - horizon : -horizon], due, read, cycle, step)
+            asked = slots[:, -back - horizon :]
+            absent[case[place], :, target[place]] |= np.take_along_axis(empty, asked, 1)
     return absent
 
 

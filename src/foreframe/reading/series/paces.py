@@ -18,6 +18,12 @@ _UNBROKEN = 0.95
 _FEWEST_GAPS = 5  # that show a series' own step
 
 
+class DifferentStepsError(InputError):
+    """The series of a table keep different steps."""
+
+    usual: str | None = None  # the step that most rows keep
+
+
 @dataclass(frozen=True)
 class Paces:
     """Facts about each series, as (series,) arrays."""

@@ -13,7 +13,7 @@ from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, quoted
 from foreframe.reading.series.columns import Columns
 from foreframe.reading.series.outlying_dates import check_span, without_outlying_dates
-from foreframe.reading.series.paces import Paces
+from foreframe.reading.series.paces import DifferentStepsError, Paces
 from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.slots import Slots, binned, nearest, stops_short
 from foreframe.reading.tables.stamps import DAY_MICROS, SECOND_MICROS
@@ -59,10 +59,13 @@ def place(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions
         (quick, short), (slow, long) = mixed
         if options.aggregate:
             return _resampled(table, paces, columns, long, options)
-        raise InputError(
+        error = DifferentStepsError(
             f'the series "{quick}" has a step of {short.freq} and "{slow}" one of {long.freq}; '
             f"read them apart, or pass --freq {long.freq} with --aggregate mean, sum or last"
         )
+        mostly_long = np.median(gaps) > 0.9 * long.seconds * SECOND_MICROS
+        error.usual = (long if mostly_long else short).freq
+        raise error
     if not options.aggregate:
         paces.refuse_several_values(table, columns)
     return _repaired(table, paces, columns, options, gaps, leading)

@@ -1,0 +1,1 @@
+"""The verb `watch`: one status and a reason for each sensor."""
