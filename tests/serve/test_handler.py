@@ -18,27 +18,9 @@ from foreframe.serve.handler import RequestHandler
 from foreframe.serve.limits import Limits
 from foreframe.serve.questions import Question
 from tests.samples import EVERY_MODEL, fitted, maps, numbers, sample, table
+from tests.serve.asking import ask, hdf5, npy, rows
 
 CSV = table().to_csv(index=False).encode()
-
-
-def ask(body, model="last", limits=None, **query):
-    return RequestHandler(model, Limits(**limits or {})).answer(body, Question(**query)).content
-
-
-def rows(content):
-    return pd.DataFrame(json.loads(content)["forecast"]).astype({"time": "M8[us]"})
-
-
-def npy(array):
-    np.save(file := io.BytesIO(), array, allow_pickle=True)
-    return file.getvalue()
-
-
-def hdf5(fill):
-    with h5py.File(file := io.BytesIO(), "w") as opened:
-        fill(opened)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -53,11 +35,12 @@ def test_a_table_gets_the_librarys_numbers(body):
 
 
 @pytest.mark.parametrize("engine", ["h5netcdf", "scipy"])
-def test_netcdf_gets_the_librarys_numbers_in_each_format(engine):
+def test_netcdf_gets_the_librarys_numbers_in_each_format(engine, tmp_path):
     model, body = fitted("grid", "mean"), bytes(maps().to_netcdf(engine=engine))
     expected = model.forecast(maps(), leads=[1, 3])
+    expected.save(tmp_path / "own.nc")
     with xr.open_dataset(io.BytesIO(ask(body, model, leads=["1,3"], format="nc"))) as found:
-        xr.testing.assert_equal(found, expected.to_xarray())
+        xr.testing.assert_identical(found, xr.load_dataset(tmp_path / "own.nc"))
     pd.testing.assert_frame_equal(rows(ask(body, model, leads=["1", "3"])), expected.to_pandas())
 
 
@@ -94,7 +77,7 @@ def test_repairs_come_with_the_answer_and_names_stay_text():
         (npy(maps().to_numpy())[:200], {}, "cannot read"),
         (npy(np.array([{}])), {}, "cannot read"),
         (b"\x89HDF\r\n\x1a\n and then nothing", {}, "cannot read"),
-        (npy(np.ones((9, 2, 2))), {"above": 1}, "for series"),
+        (npy(np.ones((9, 2, 2))), {"mean": True}, "for series"),
         (npy(np.ones((9, 2, 2))), {"model": "decoder"}, "does not forecast maps"),
     ],
     ids=range(11),
@@ -146,7 +129,7 @@ def test_a_request_reaches_no_file_on_the_server(tmp_path):
         with pytest.raises(ff.InputError):
             ask(text.encode())
     for option, name in (("static", "layer.npy"), ("future", "own.csv")):
-        with pytest.raises(ff.InputError, match="a request cannot set"):
+        with pytest.raises(ff.InputError, match="static and future name variables"):
             ask(npy(frames), **{option: [f"{tmp_path}/{name}"]})
 
     layout = h5py.VirtualLayout(frames.shape, "f8")
@@ -167,8 +150,12 @@ def test_a_model_that_would_train_is_refused_at_the_start():
         RequestHandler.open("swin", Limits())
 
 
-def test_a_query_has_every_option_of_read():
-    assert ReadOptions.__dataclass_fields__.keys() <= Question.model_fields.keys()
+def test_a_query_has_every_option_of_read_but_those_that_reach_outside_the_upload():
+    assert ReadOptions.__dataclass_fields__.keys() - Question.model_fields.keys() <= {
+        "ahead",
+        "query",
+    }
+    assert not Question.model_fields.keys() & {"ahead", "query", "levels", "region", "model"}
 
 
 @pytest.mark.parametrize(("kind", "name"), EVERY_MODEL)

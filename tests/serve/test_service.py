@@ -1,6 +1,5 @@
 """The command itself, over HTTP on loopback."""
 
-import io
 import os
 import signal
 import socket
@@ -13,34 +12,18 @@ from pathlib import Path
 import httpx
 import pandas as pd
 import pytest
-import xarray as xr
 
 import foreframe as ff
 from benchmarks.running_service import running_service
-from tests.browser import MARKUP, check_layout, chromium_page
 from tests.samples import fitted, maps, table
+from tests.serve.asking import TOKEN
 
 pytestmark = pytest.mark.xdist_group("service")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
 
 CSV = table().to_csv(index=False).encode()
 NETCDF = bytes(maps().to_netcdf(engine="h5netcdf"))
-TOKEN = "a-token-for-these-tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-
-
-@pytest.fixture(scope="module")
-def bundled():
-    with running_service("--workers", 1, "--limit", "body_mb=1", "--limit", "queue=2") as service:
-        yield service
-
-
-@pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
-    """A model of maps, behind a token."""
-    fitted("grid", "mean").save(folder := tmp_path_factory.mktemp("served") / "model")
-    with running_service(folder, "--workers", 1, "--token", TOKEN) as service:
-        yield service
 
 
 def send(service, route="/forecast", body=CSV, **more):
@@ -91,13 +74,18 @@ def test_with_no_folder_the_bundled_model_answers(bundled):
         ("/forecast?above=high", CSV, {}, 400, 'above is "high"'),
         ("/forecast?horizon=1001", CSV, {}, 413, "limit of 1,000"),
         ("/forecast", b"", {}, 400, "--data-binary"),
-        ("/forecast", CSV, {"Content-Type": "multipart/form-data; boundary=x"}, 415, "form"),
+        ("/forecast", CSV, {"Content-Type": "multipart/form-data; boundary=x"}, 400, "form"),
+        ("/watch?silense=3", CSV, {}, 400, 'did you mean "silence"'),
+        ("/forecast?ahead=plan.csv", CSV, {}, 400, 'unknown option "ahead"'),
+        ("/forecast?region=a.geojson", CSV, {}, 400, 'unknown option "region"'),
+        ("/watch?levels=levels.csv", CSV, {}, 400, 'unknown option "levels"'),
+        ("/backtest?query=select+1", CSV, {}, 400, 'unknown option "query"'),
         ("/forecast", CSV, {"Origin": "https://site.example"}, 403, "other websites"),
         ("/forecast", CSV, {"Host": "site.example"}, 403, "localhost"),
         ("/", None, {"Host": "localhost.site.example:80"}, 403, "localhost"),
         ("/openapi.json", None, {"Host": "site.example"}, 403, "localhost"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_a_refusal_gives_its_cause(bundled, route, body, headers, status, message):
     answer = send(bundled, route, body, headers=headers)
@@ -129,61 +117,11 @@ def test_the_description_has_the_options_and_limits_and_no_page_from_elsewhere(b
 
 
 def test_a_token_is_needed_for_all_work_but_not_for_health(guarded):
-    for route in ("/forecast", "/preview"):
+    for route in ("/forecast", "/backtest", "/watch", "/preview", "/trust"):
         for given in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": TOKEN}):
             assert send(guarded, route, NETCDF, headers=given).status_code == 401
     assert len(send(guarded, body=NETCDF, headers=BEARER).json()["forecast"]) == 4 * 6 * 5 * 2
     assert send(guarded, "/health", None).status_code == 200
-
-
-def test_a_person_forecasts_a_table_on_the_page(bundled, tmp_path):
-    data = table().replace(dict(zip(("s0", "s1", "s2"), MARKUP, strict=True)))
-    data = data.rename(columns={"y": MARKUP[0]}).assign(heat=lambda rows: rows[MARKUP[0]] / 3)
-    data.to_csv(tmp_path / "beams.csv", index=False)
-    (tmp_path / "dates.csv").write_text("day,y\n03/04/2024,1\n05/06/2024,2\n07/08/2024,4\n")
-    with chromium_page() as page:
-        page.goto(bundled.url)
-        page.set_input_files("#file", tmp_path / "beams.csv")
-        page.select_option("[name=target]", MARKUP[0])
-        page.fill("[name=horizon]", "2d")
-        page.press("[name=horizon]", "Enter")
-        page.wait_for_selector("#status:has-text('48 steps ahead')")
-        captions = page.locator("figcaption b").all_inner_texts()
-        assert sorted(captions) == sorted(f"{name}: {MARKUP[0]}" for name in MARKUP)
-        check_layout(page)
-        with page.expect_download() as download:
-            page.click("#download")
-        assert download.value.suggested_filename == "beams-forecast.csv"
-        expected = ff.forecast(tmp_path / "beams.csv", 48, target=MARKUP[0]).to_pandas()
-        assert pd.read_csv(download.value.path()).forecast.tolist() == pytest.approx(
-            expected.forecast
-        )
-
-        page.set_input_files("#file", tmp_path / "dates.csv")
-        page.wait_for_selector("#problem:has-text('--time-format')")
-        assert page.is_disabled("#download")
-        page.click("#problem button:has-text('%m/%d/%Y')")
-        page.wait_for_selector("#result img")
-        assert page.input_value("[name=time_format]") == "%m/%d/%Y"
-
-
-def test_a_person_drops_maps_on_a_page_that_asks_for_its_token(guarded):
-    drop = """bytes => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([new Uint8Array(bytes)], "city.nc"));
-        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-    }"""
-    with chromium_page() as page:
-        page.goto(guarded.url)
-        page.evaluate(drop, list(bytes(maps(frames=14).to_netcdf(engine="scipy"))))
-        page.fill("#token", TOKEN)
-        page.press("#token", "Enter")
-        page.wait_for_selector("figcaption:has-text('lead 4')")
-        check_layout(page)
-        with page.expect_download() as download:
-            page.click("#download")
-        with xr.open_dataset(io.BytesIO(download.value.path().read_bytes())) as found:
-            xr.testing.assert_equal(found, fitted("grid", "mean").forecast(maps(14)).to_xarray())
 
 
 @linux_only

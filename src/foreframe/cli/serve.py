@@ -32,7 +32,7 @@ def serve(
     ] = None,
 ) -> None:
     """Answer POST /forecast, and show a page to drop a file on."""
-    require_extra("serve", "the service", "fastapi", "uvicorn")
+    require_extra("serve", "the service", "fastapi", "uvicorn", "python_multipart")
     from foreframe.serve.access import Access
     from foreframe.serve.limits import Limits
     from foreframe.serve.running import run

@@ -41,6 +41,7 @@ def watch(
     chance: Annotated[
         float, Option(metavar="P", help="Warn from this chance of passing a level.")
     ] = 0.2,
+    lasting: flags.Lasting = None,
     origin: Annotated[
         str | None,
         Option(metavar="TIME", help="The present: a time, or now.  [default: the last row]"),
@@ -75,6 +76,7 @@ def watch(
         below=below,
         levels=levels,
         chance=chance,
+        lasting=lasting,
         origin=origin,
         silence=silence,
         bounds=listed(bounds),

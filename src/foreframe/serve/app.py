@@ -1,8 +1,11 @@
 """The routes."""
 
 import asyncio
+from base64 import b64encode
 from contextlib import ExitStack
-from importlib.resources import files
+from dataclasses import asdict
+from hashlib import sha256
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, Query, Request, Response
@@ -15,18 +18,26 @@ from foreframe.errors import InputError, unknown
 from foreframe.serve import description
 from foreframe.serve.access import Access
 from foreframe.serve.intake import Intake
+from foreframe.serve.plain_words import plain_words
 from foreframe.serve.pool import Pool
-from foreframe.serve.questions import Answer, Question
+from foreframe.serve.questions import (
+    Answer,
+    BacktestQuestion,
+    ForecastQuestion,
+    Question,
+    WatchQuestion,
+)
 from foreframe.serve.worker import Work
 
-_FILES = {
-    "/": ("serve/page/index.html", "text/html"),
-    "/page.js": ("serve/page/page.js", "text/javascript"),
-    "/page.css": ("serve/page/page.css", "text/css"),
-    "/style.css": ("evaluation/report/templates/style.css", "text/css"),
-}
+_PAGE = Path(__file__).parent / "page"
+_REPORT = Path(__file__).parents[1] / "evaluation" / "report" / "templates"
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+# The page shows a backtest's report in a frame, which comes under the page's own policy. The
+# report holds its styles and its one script.
+_REPORT_SCRIPT = b64encode(sha256((_REPORT / "player.js").read_text("utf-8").encode()).digest())
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; "
+    f"style-src 'self' 'unsafe-inline'; script-src 'self' 'sha256-{_REPORT_SCRIPT.decode()}'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
@@ -74,25 +85,43 @@ def create_app(pool: Pool, access: Access) -> FastAPI:
             return _Delivery(answer, held.pop_all())
 
     @app.post("/forecast", dependencies=guarded, **description.FORECAST)
-    async def forecast(request: Request, question: Annotated[Question, Query()]) -> Response:
+    async def forecast(request: Request, query: Annotated[ForecastQuestion, Query()]) -> Response:
         """Forecast from the end of the data in the body."""
-        return await respond("forecast", request, question)
+        return await respond("forecasting", request, query)
+
+    @app.post("/backtest", dependencies=guarded, **description.BACKTEST)
+    async def backtest(request: Request, query: Annotated[BacktestQuestion, Query()]) -> Response:
+        """Score the model on the newest part of the data, beside the baselines."""
+        return await respond("backtesting", request, query)
+
+    @app.post("/watch", dependencies=guarded, **description.WATCH)
+    async def watch(request: Request, query: Annotated[WatchQuestion, Query()]) -> Response:
+        """Give each sensor in the body a status, and the reason."""
+        return await respond("watching", request, query)
+
+    # These two serve the page alone, and may change with it.
+    @app.post("/trust", dependencies=guarded, include_in_schema=False)
+    async def trust(request: Request, query: Annotated[BacktestQuestion, Query()]) -> Response:
+        return await respond("trust", request, query)
 
     @app.post("/preview", dependencies=guarded, include_in_schema=False)
-    async def preview(request: Request, question: Annotated[Question, Query()]) -> Response:
-        return await respond("preview", request, question)
+    async def preview(request: Request, query: Annotated[ForecastQuestion, Query()]) -> Response:
+        return await respond("preview", request, query)
 
     @app.get("/health")
-    async def health() -> dict[str, str]:
+    async def health() -> dict[str, object]:
         """Answers at once, however busy the workers are, and needs no token."""
-        return {"status": "ok", "model": pool.name, "version": __version__}
+        limits = asdict(pool.limits)
+        return {"status": "ok", "model": pool.name, "version": __version__, "limits": limits}
 
     @app.get("/openapi.json", include_in_schema=False)
     async def schema() -> Any:
         return description.completed(app.openapi(), pool.limits, access.token is not None)
 
-    for address, (path, media_type) in _FILES.items():
-        _add_file(app, address, (files("foreframe") / path).read_bytes(), media_type)
+    files = {f"/{path.relative_to(_PAGE).as_posix()}": path for path in _PAGE.rglob("*.*")}
+    files |= {"/": _PAGE / "index.html", "/style.css": _REPORT / "style.css"}
+    for address, path in files.items():
+        _add_file(app, address, path.read_bytes(), _MEDIA_TYPES.get(path.suffix, "text/plain"))
     return app
 
 
@@ -105,7 +134,8 @@ def _add_file(app: FastAPI, address: str, content: bytes, media_type: str) -> No
 async def _refuse(request: Request, error: Exception) -> Response:
     status = getattr(error, "status", 400)
     detail = str(error).encode(errors="replace").decode()
-    return JSONResponse({"detail": detail}, status, _HEADERS | _ADVICE.get(status, {}))
+    words = {"detail": detail, "plain": asdict(plain_words(detail))}
+    return JSONResponse(words, status, _HEADERS | _ADVICE.get(status, {}))
 
 
 async def _refuse_query(request: Request, error: Exception) -> Response:
@@ -113,5 +143,7 @@ async def _refuse_query(request: Request, error: Exception) -> Response:
     first = error.errors()[0]
     name = first["loc"][-1]
     if first["type"] == "extra_forbidden":
-        return await _refuse(request, unknown("option", name, Question.model_fields))
+        (query,) = request.scope["route"].dependant.query_params
+        known = query.field_info.annotation.model_fields
+        return await _refuse(request, unknown("option", name, known))
     return await _refuse(request, InputError(f'{name} is "{first["input"]}": {first["msg"]}'))

@@ -1,10 +1,7 @@
-"""Answering one request with the library. Nothing here trains."""
+"""The service's one model: reading and forecasting within the limits. Nothing here trains."""
 
-import json
 import math
-from dataclasses import dataclass
-from io import BytesIO
-from typing import Any
+from dataclasses import dataclass, replace
 
 from foreframe import api
 from foreframe.core.quantiles import levels_of
@@ -13,21 +10,18 @@ from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
 from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.series import SeriesForecast
-from foreframe.forecasts.writing import csv_text, json_rows
 from foreframe.models.catalog import BASELINES, DEFAULTS, MODELS
 from foreframe.models.leads import usual_leads
 from foreframe.models.model import Model
-from foreframe.models.origins import span_of
+from foreframe.models.origins import Span, span_of
 from foreframe.reading.dispatch import read_with
-from foreframe.reading.grids.sources import is_grid
 from foreframe.serve.limits import MB, Limits
-from foreframe.serve.questions import Answer, Question
-from foreframe.serve.uploads import check_unpacked, upload_of
+from foreframe.serve.questions import ForecastQuestion, Question
+from foreframe.serve.uploads import Upload, check_unpacked
 
 READY = (DEFAULTS["series"], *BASELINES)
 
-_WARM_UP = b"time,y\n2025-01-01,1\n2025-01-02,3\n2025-01-03,2\n"
-_NETCDF_ALLOWANCE = 6  # a number takes about this many times the room as text
+BINARY_ALLOWANCE = 6  # a number takes about this many times the room as text
 
 
 @dataclass(frozen=True)
@@ -49,76 +43,72 @@ class RequestHandler:
             )
         return cls(chosen, limits)
 
-    def warm_up(self) -> None:
-        """Forecast once with a model that is given by name, so no request waits for imports."""
-        if isinstance(self.model, str):
-            RequestHandler(self.model, Limits()).answer(_WARM_UP, Question())
-
     @property
     def name(self) -> str:
         """The model's."""
         return self.model if isinstance(self.model, str) else self.model.name
 
-    def answer(self, body: bytes, question: Question) -> Answer:
-        """The forecast, in the format asked for."""
-        data = self.read(upload_of(body, question.reading(), self.limits), question)
-        sides = {
-            s: level for s in ("above", "below") if (level := getattr(question, s)) is not None
-        }
-        if sides and isinstance(data, Grid):
-            raise InputError("above and below are for series; ask a grid for quantiles")
-        if question.format == "nc" and isinstance(data, Series):
-            raise InputError("format=nc is for grids; ask for series as json or csv")
-        forecast: Any = self.forecast(data, question)
-        if question.format == "nc":
-            content = forecast.to_xarray().to_netcdf(engine="h5netcdf")
-            return Answer(bytes(content), "application/x-netcdf")
-        rows = forecast.to_pandas(**sides)
-        if question.format == "csv":
-            return Answer(csv_text(rows).encode(), "text/csv")
-        notes = json.dumps(forecast.notes).encode()
-        return Answer(b'{"forecast":%b,"notes":%b}' % (json_rows(rows), notes))
-
-    def read(self, file: BytesIO, question: Question) -> Series | Grid:
-        """As the model's own data was read, unless the question says otherwise."""
-        kind, model = "grid" if is_grid(file) else "series", self.model
+    def model_for(self, kind: str) -> Model | str:
+        """The model that answers for series, or for a grid."""
+        model = self.model
         if not (kind == model.schema.kind if isinstance(model, Model) else model in MODELS[kind]):
             what = {"grid": "maps", "series": "tables"}[kind]
             raise InputError(
                 f"this service runs {self.name}, which does not forecast {what}; "
-                f"fit a model on {what} and serve its folder"
+                f"send them to a service with another model"
             )
+        return model
+
+    def read(self, upload: Upload, question: Question) -> Series | Grid:
+        """As the model's own data was read, unless the question says otherwise."""
+        model, options = self.model_for(upload.kind), question.reading()
+        if upload.kind == "grid":
+            upload.check_maps(options)
         reader = model.schema.read if isinstance(model, Model) else read_with
-        data = reader(file, question.reading(), self.limits.unpacked_mb * MB)
+        options = replace(options, ahead=upload.open("ahead"))
+        data = reader(upload.open("data"), options, self.limits.unpacked_mb * MB)
         # Gaps in the times take room too.
         size = data.values.nbytes if isinstance(data, Series) else 4 * math.prod(data.shape)
         check_unpacked(size, self.limits)
         return data
 
-    def forecast(self, data: Series | Grid, question: Question) -> SeriesForecast | GridForecast:
-        """Within the limits."""
+    def span(self, data: Series | Grid, question: Question) -> Span:
+        """The steps that the question is about, if the limits allow so many."""
         usual = self.model.leads if isinstance(self.model, Model) else usual_leads(data)
-        horizon, leads = question.horizon or None, question.numbers("leads")
-        origin, until = question.origin or None, question.until or None
-        span = span_of(data, horizon, leads, usual, origin, until)
-        levels, check = levels_of(question.numbers("quantiles")), self.limits.check
-        check("horizon", span.reach[-1], f"a horizon of {span.reach[-1]:,} steps", "shorten it")
+        leads = question.numbers("leads") if hasattr(question, "leads") else None
+        ends = (getattr(question, name, None) or None for name in ("origin", "until"))
+        span = span_of(data, question.horizon or None, leads, usual, *ends)
+        reach = span.reach[-1]
+        self.limits.check("horizon", reach, f"a horizon of {reach:,} steps", "shorten it")
         if isinstance(data, Series):
             count = len(data) * len(data.targets)
-            check("series", count, f"a request for {count:,} series", "send fewer at a time")
-            size = span.steps * len(data.targets) * (1 + len(levels))
-        else:
-            size = math.prod(data.shape[1:]) * span.steps * (1 + len(levels))
-            size //= _NETCDF_ALLOWANCE if question.format == "nc" else 1
-        fix = "ask for fewer steps or quantiles" + ", or format=nc" * isinstance(data, Grid)
-        check("values", size, "the count of numbers in this forecast", fix)
+            fix = "choose one column, or send fewer at a time"
+            self.limits.check("series", count, f"a request for {count:,} series", fix)
+        return span
+
+    def check_size(self, span: Span, values: float, paths: int = 0) -> None:
+        """Refuse a forecast that gives this many values, and draws this many paths, at a step."""
+        size, fix = steps_in(span), "shorten the horizon or send less data"
+        self.limits.check("values", int(size * values), "the count of numbers in this answer", fix)
+        self.limits.check("draws", size * paths, "the count of values in the sample paths", fix)
+
+    def forecast(
+        self, data: Series | Grid, question: ForecastQuestion
+    ) -> SeriesForecast | GridForecast:
+        """For a question whose size has been checked."""
         return api.forecast(
             data,
-            horizon,
-            self.model,
-            leads=leads,
-            origin=origin,
-            until=until,
-            quantiles=levels,
+            model=self.model_for(data.kind),
+            leads=question.numbers("leads"),
+            quantiles=levels_of(question.numbers("quantiles")),
             bounds=question.numbers("bounds"),
+            **question.given("horizon", "origin", "until", "holidays", "related"),
         )
+
+
+def steps_in(span: Span) -> int:
+    """The forecast steps of all series and targets, or of all cells and channels."""
+    data = span.data
+    return span.steps * (
+        len(data.targets) if isinstance(data, Series) else math.prod(data.shape[1:])
+    )

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from foreframe.errors import InputError
 from foreframe.serve.limits import Limits, Refusal
+from foreframe.serve.questions import Body
 
 _HOW = "send the file itself as the body, as curl does with --data-binary @FILE"
 
@@ -32,10 +33,8 @@ class Intake:
         finally:
             self.held -= 1
 
-    async def body(self, request: Request) -> bytes:
+    async def body(self, request: Request) -> Body:
         """Refused by its declared length if it has one, or else as soon as too much has come."""
-        if request.headers.get("content-type", "").lower().startswith("multipart/"):
-            raise Refusal(f"the request is a form; {_HOW}", 415)
         self._check(int(request.headers.get("content-length", 0)))
         body = bytearray()
         try:
@@ -47,7 +46,7 @@ class Intake:
             raise Refusal(f"the body did not arrive within {self.limits.seconds} s", 408) from None
         if not body:
             raise InputError(f"the request holds no data; {_HOW}")
-        return bytes(body)
+        return Body(bytes(body), request.headers.get("content-type", ""))
 
     def _check(self, size: int) -> None:
         self.limits.check("body_mb", size, "the size of the upload", "send less, or compress it")

@@ -22,9 +22,11 @@ class Limits:
 
     body_mb: int = 32
     unpacked_mb: int = 128
+    files: int = 1_000
     series: int = 5_000  # ids times targets
     horizon: int = 1_000  # steps
     values: int = 5_000_000  # numbers in the answer
+    draws: int = 500_000_000  # values in the sample paths behind the answer
     queue: int = 32  # requests being received, waiting, worked on or sent
     seconds: int = 60  # each for the header, the body, the work and reading the answer
 

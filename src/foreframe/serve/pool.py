@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from foreframe.serve import worker
 from foreframe.serve.limits import Limits, Refusal
-from foreframe.serve.questions import Answer, Question
+from foreframe.serve.questions import Answer, Body, Question
 
 _MOST_DEFAULT_WORKERS = 4
 # Work that nobody waits for may go on this long, since a new worker takes seconds to start.
@@ -60,7 +60,7 @@ class Pool:
             one.shutdown(cancel_futures=True)
 
     async def perform(
-        self, work: worker.Work, body: bytes, question: Question, left: asyncio.Future[Any]
+        self, work: worker.Work, body: Body, question: Question, left: asyncio.Future[Any]
     ) -> Answer:
         """Wait for an idle worker, and for its answer. `left` is done once the client has left."""
         for _ in range(len(self._workers) + 1):

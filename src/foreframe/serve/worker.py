@@ -7,15 +7,20 @@ import os
 import pickle
 import signal
 import threading
+from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from foreframe.serve.limits import Limits, Refusal
-from foreframe.serve.questions import Answer, Question
+from foreframe.serve.questions import Answer, Body, ForecastQuestion, Question
 
 if TYPE_CHECKING:
     from foreframe.serve.handler import RequestHandler
 
-Work = Literal["forecast", "preview"]
+# The module whose `answer` does the work of a route.
+Work = Literal["forecasting", "backtesting", "watching", "preview", "trust"]
+
+_WARM_UP = Body(b"time,y\n2025-01-01,1\n2025-01-02,3\n2025-01-03,2\n")
 
 _loaded: list["RequestHandler"] = []  # this process's one model
 
@@ -44,23 +49,26 @@ def read(model: str, limits: Limits) -> bytes:
 def load(pickled: bytes) -> str:
     """Take on the model, and give its name."""
     handler: RequestHandler = pickle.loads(pickled)
-    handler.warm_up()
+    if isinstance(handler.model, str):  # forecast once, so that no request waits for imports
+        for work in ("forecasting", "preview"):
+            _answer(work, replace(handler, limits=Limits()), _WARM_UP, ForecastQuestion(above=2))
     _loaded[:] = [handler]
     gc.freeze()  # the collector would otherwise walk all of torch and pandas now and then
     return handler.name
 
 
-def perform(work: Work, body: bytes, question: Question) -> Answer:
+def perform(work: Work, body: Body, question: Question) -> Answer:
     """Answer one request. Past the time limit the process ends, even from within native code."""
     (handler,) = _loaded
     faulthandler.dump_traceback_later(handler.limits.seconds, exit=True)
     try:
-        if work == "forecast":
-            return handler.answer(body, question)
-        from foreframe.serve.preview import preview
-
-        return preview(handler, body, question)
+        return _answer(work, handler, body, question)
     except MemoryError:
         raise Refusal("there is not enough memory for this request; send less data") from None
     finally:
         faulthandler.cancel_dump_traceback_later()
+
+
+def _answer(work: str, handler: "RequestHandler", body: Body, question: Question) -> Answer:
+    answer: Answer = import_module(f"foreframe.serve.{work}").answer(handler, body, question)
+    return answer

@@ -18,7 +18,7 @@ from foreframe.evaluation.watching import faults
 from foreframe.evaluation.watching.faults import Reasons
 from foreframe.evaluation.watching.levels import Level, level_of, with_levels
 from foreframe.evaluation.watching.result import STATUSES, Watch
-from foreframe.forecasts.crossing import series_crossings
+from foreframe.forecasts.crossing import Lasting, lasting_steps, series_crossings
 from foreframe.forecasts.paths import PATHS, require_room
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.forecasts.spans import count_steps
@@ -50,6 +50,7 @@ def watch(
     below: Level = None,
     levels: object = None,
     chance: float = CHANCE,
+    lasting: Lasting = None,
     origin: Moment = None,
     silence: Horizon = None,
     bounds: Bounds = None,
@@ -59,12 +60,13 @@ def watch(
     """Give each sensor a status: silent, stuck, abnormal, alarm, warning or ok, and the reason.
 
     `above` and `below` are each a number, a column's name or a dictionary by sensor; `levels` is
-    a table of them. A warning needs at least this `chance` of passing one within the horizon.
+    a table of them. A warning needs at least this `chance` of passing one within the horizon,
+    and with `lasting` of staying past it that long.
     Silence is measured up to `origin`, such as "now", or else up to the table's newest row.
     """
     chosen, sides = resolve(model, device), {"above": above, "below": below}
     sensors = Sensors.read(data, chosen, ReadOptions.of(options), sides, levels, origin)
-    return sensors.check(chosen, horizon, chance, silence, bounds, device)
+    return sensors.check(chosen, horizon, chance, silence, bounds, device, lasting)
 
 
 @dataclass(frozen=True)
@@ -113,12 +115,14 @@ class Sensors:
         silence: Horizon,
         bounds: Bounds,
         device: str | None = None,
+        lasting: Lasting = None,
     ) -> Watch:
         """With the arguments of `watch`."""
         data, now, leads = self.data, self.now, self.leads(model, horizon)
         if not is_number(chance) or not 0 < chance <= 1:
             raise InputError(f"chance is {chance}; give a share above 0, up to 1, such as 0.2")
         allowed = None if silence is None else count_steps(data.clock, silence, "silence")
+        spell = lasting_steps(data.clock, lasting, len(leads))
         limits, record = limits_of(bounds), Record.of(data, now)
         has_level = ~np.isnan(np.fmax(*self.levels.values())) & (record.age < RECENT)
         require_room(int(has_level.sum()), len(leads), PATHS)
@@ -139,11 +143,11 @@ class Sensors:
             except InputError as error:  # one sensor's lack must not stop the others
                 notes.append(f"{str(error).partition(';')[0]}; it is taken as unknown")
             made = forecast(now[some], len(leads))
-            found = series_crossings(made, *self._sides(some), None, PATHS, 0, has_level[some])
+            found = series_crossings(made, *self._sides(some), spell, PATHS, 0, has_level[some])
             probability[some], lead[some] = found.probability, found.lead
             notes += made.notes
         times = data.clock.advance(data.starts[:, None], now.origins[:, None] + lead)
-        outlooks = self._outlooks(probability, chance, times, lead, len(leads))
+        outlooks = self._outlooks(probability, chance, times, lead, len(leads), spell)
         reasons = {
             "silent": faults.silent(data, now, record, allowed),
             "alarm": self._alarms(record.last),
@@ -178,6 +182,7 @@ class Sensors:
         times: np.ndarray,
         lead: np.ndarray,
         steps: int,
+        spell: int,
     ) -> Reasons:
         """Each chance of crossing in words, with its likely time where it is a warning."""
         outlooks, clock = {}, self.data.clock
@@ -186,6 +191,7 @@ class Sensors:
         for at in map(tuple, np.argwhere(~np.isnan(probability)).tolist()):
             levels = {side: one[at] for side, one in self.levels.items() if not np.isnan(one[at])}
             past = " or ".join(f"{side} {wording.reading(one)}" for side, one in levels.items())
+            past += f" for {wording.duration(spell, clock.seconds)} or more" * (spell > 1)
             outlooks[at] = (
                 f"{wording.chance(probability[at])} chance of going {past} within "
                 f"{wording.duration(steps, clock.seconds)}"
@@ -268,8 +274,9 @@ def _read(
     try:
         data = reader(source, options, max_bytes)
     except DifferentStepsError as error:  # a sensor that keeps its own pace stops no other
-        if hasattr(source, "seek"):
-            source.seek(0)
+        for file in source if isinstance(source, list) else [source]:
+            if hasattr(file, "seek"):
+                file.seek(0)
         data = reader(source, replace(options, freq=error.usual, aggregate="last"), max_bytes)
     if not isinstance(data, Series):
         raise InputError("watch is for tables of sensors, and this data is maps")

@@ -1,149 +1,130 @@
-const byId = (id) => document.getElementById(id);
-const form = byId("choices");
-const UNITS = { s: "seconds", min: "minutes", h: "hours", D: "days", B: "working days", W: "weeks", M: "months", Q: "quarters", Y: "years" };
-let file = null;
-let kind = "series";
-let latest = 0; // an answer to any earlier question is out of date
+// From the files and the settings to the forecast on the screen.
 
-function element(name, properties, ...children) {
-  const made = Object.assign(document.createElement(name), properties);
-  made.append(...children);
-  return made;
-}
+import { byId } from "./dom.js";
+import { savesOnClick } from "./downloads.js";
+import { setPlaying, showMaps } from "./maps.js";
+import { showPanels } from "./panels.js";
+import { complain, noteItem } from "./problems.js";
+import { forgetSeries, showSeries } from "./series.js";
+import { Problem, ask, filesOf, keep, keyOf } from "./service.js";
+import * as settings from "./settings.js";
+import { counted, duration } from "./words.js";
 
-async function ask(route, format) {
-  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  query.set("format", format);
-  const token = byId("token").value.trim();
-  const headers = { "Content-Type": "application/octet-stream" };
-  if (token) headers.Authorization = `Bearer ${token}`;
-  const response = await fetch(`${route}?${query}`, { method: "POST", headers, body: file }).catch(() => {
-    throw new Error("The file did not reach the service. Choose it again if it has changed, and check that the service is running.");
-  });
-  if (response.status === 401) {
-    byId("token-field").hidden = false;
-    throw new Error(token ? "That is not this service's token." : "Enter the token below.");
-  }
-  if (!response.ok) {
-    const refusal = await response.json().catch(() => ({}));
-    throw new Error(refusal.detail ?? `The service failed with status ${response.status}.`);
-  }
-  return response;
-}
-
-// A button for each fix that the message spells out, such as --id "sensor".
-function fixesIn(text) {
-  return [...text.matchAll(/--([a-z-]+) "([^"]+)"/g)].flatMap(([, flag, value]) => {
-    const field = form.elements.namedItem(flag.replace("-", "_"));
-    const onclick = () => {
-      field.value = value;
-      refresh();
-    };
-    return field ? [element("button", { onclick }, `Use ${value} as the ${flag.replace("-", " ")}`)] : [];
-  });
-}
-
-function complain(text = "") {
-  const [message, fixes] = byId("problem").children;
-  message.textContent = text;
-  fixes.replaceChildren(...fixesIn(text));
-  byId("problem").hidden = !text;
-}
-
-function offer(select, names) {
-  const chosen = select.value;
-  select.length = 1;
-  select.append(...names.map((name) => new Option(name, name, false, name === chosen)));
-}
-
-function unitOf(freq) {
-  const [, count, code] = /^(\d*)(min|[A-Za-z])/.exec(freq ?? "") ?? [];
-  if (!freq) return "in steps";
-  if (!UNITS[code] || /^(ms|B.)/.test(freq.slice(count.length))) return `in steps of ${freq}`;
-  return count ? `in steps of ${count} ${UNITS[code]}` : `in ${UNITS[code]}`;
-}
-
-function showChoices(facts) {
-  kind = facts.kind;
-  for (const part of document.querySelectorAll("[data-kind]")) part.hidden = part.dataset.kind !== kind;
-  const { time, id, target, horizon } = form.elements;
-  for (const select of [time, id]) offer(select, facts.columns ?? []);
-  if (!target.value) offer(target, facts.targets ?? facts.columns ?? []);
-  if (facts.horizon) horizon.placeholder = facts.horizon;
-  byId("unit").textContent = unitOf(facts.freq);
-  if (!facts.targets && facts.problem.includes("--") && !fixesIn(facts.problem).length) byId("reading").open = true;
-  form.hidden = false;
-}
-
-function showForecast(facts) {
-  const figures = facts.pictures.map(({ label, start, picture }) => {
-    const image = element("img", { src: picture, alt: `Forecast: ${label}` });
-    if (facts.shape) {
-      image.className = "map";
-      image.style.aspectRatio = facts.shape;
-    }
-    const when = element("div", { className: "quiet" }, facts.shape ? start : `from ${start}`);
-    return element("figure", {}, element("figcaption", {}, element("b", {}, label), when), image);
-  });
-  byId("pictures").replaceChildren(...figures);
-  byId("notes").replaceChildren(...facts.notes.map((note) => element("li", {}, note)));
-  if (facts.scale) {
-    const [bar, ends] = byId("scale").children;
-    bar.style.background = `linear-gradient(to right, ${facts.scale.stops})`;
-    [facts.scale.low, facts.channel, facts.scale.high].forEach((text, place) => (ends.children[place].textContent = text));
-  }
-  const some = facts.count > figures.length ? ` These are the first ${figures.length} of ${facts.count} series; the download has all.` : "";
-  byId("status").textContent = `Forecast by ${facts.model}, ${facts.horizon} steps ahead.${some}`;
-}
+const TYPING_PAUSE = 600; // milliseconds after which a number counts as typed
+let facts = null; // of the forecast on the screen
+let latest = null; // the key of the newest request; an answer to any other is out of date
+let typing = null;
 
 async function refresh() {
-  if (!file) return;
-  const own = ++latest;
+  clearTimeout(typing);
+  const query = settings.query();
+  const own = keyOf(query);
+  if (own === latest || !filesOf("data").length) return;
+  latest = own;
   byId("status").textContent = "Forecasting…";
-  byId("result").classList.add("stale");
-  const facts = await ask("preview", "nc") // a grid will be downloaded as NetCDF, which has room for more
-    .then((response) => response.json())
-    .catch((error) => ({ problem: error.message }));
-  if (own !== latest) return;
-  byId("status").textContent = "";
-  if (facts.kind) showChoices(facts);
-  if (!facts.problem) showForecast(facts);
-  complain(facts.problem);
-  byId("result").classList.remove("stale");
-  byId("result").hidden = byId("download").disabled = Boolean(facts.problem);
-}
-
-async function download() {
-  const format = kind === "grid" ? "nc" : "csv";
-  const name = `${file.name.replace(/\.[^.]*$/, "")}-forecast.${format}`;
+  document.body.classList.add("stale");
   try {
-    const href = URL.createObjectURL(await (await ask("forecast", format)).blob());
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  } catch (error) {
-    complain(error.message);
+    const answer = await ask("preview", query, { wanted: () => own === latest });
+    if (own !== latest) return;
+    settings.show(answer);
+    if (answer.assumed) return settings.choose(answer.assumed), refresh();
+    if (answer.problem) throw new Problem(answer.problem);
+    show(answer);
+  } catch (problem) {
+    if (own === latest) fail(problem);
   }
 }
 
-function take(files) {
-  if (!files.length) return;
-  file = files[0];
-  byId("file-name").textContent = file.name;
-  byId("file").value = ""; // so that the same file can be chosen again once it is mended
-  form.reset();
-  form.hidden = true;
-  refresh();
+function show(answer) {
+  const hadFocus = byId("problem").contains(document.activeElement);
+  facts = answer;
+  document.body.classList.remove("stale");
+  for (const box of document.querySelectorAll(".unsaved")) box.remove();
+  byId("problem").hidden = byId("token-field").hidden = true;
+  byId("result").hidden = false;
+  (facts.kind === "series" ? showSeries : showMaps)(facts);
+  showPanels(facts);
+  byId("notes").hidden = !facts.notes.length;
+  byId("notes").lastElementChild.replaceChildren(...facts.notes.map(noteItem));
+  byId("download-warnings").hidden = !facts.series?.some((one) => one.status !== "ok" || one.probability != null);
+  const { clock, horizon } = facts;
+  const step = clock.seconds ? `, in steps of ${duration(1, clock)}` : "";
+  byId("status").textContent = `Forecast for ${duration(horizon, clock)}${step}.${clock.zone ? ` Times are in ${clock.zone}.` : ""}`;
+  if (hadFocus) settings.form.elements.target.focus();
 }
 
-byId("file").addEventListener("change", (event) => take(event.target.files));
-byId("token").addEventListener("change", refresh);
-byId("download").addEventListener("click", download);
-form.addEventListener("change", refresh);
-form.addEventListener("submit", (event) => event.preventDefault());
+function fail(problem) {
+  const hadFocus = byId("problem").contains(document.activeElement);
+  clear();
+  complain(byId("problem"), problem, refresh);
+  if (hadFocus) byId("problem").querySelector("button")?.focus();
+}
+
+function clear() {
+  facts = latest = null;
+  setPlaying(false);
+  showPanels(null);
+  byId("status").textContent = "";
+  byId("result").hidden = true;
+}
+
+async function take(chosen) {
+  const files = [...chosen];
+  if (!files.length) return;
+  const names = files.map((file) => file.name);
+  byId("file-names").textContent = names.length > 2 ? `${names[0]} and ${counted(names.length - 1, "more file")}` : names.join(" and ");
+  byId("drop-hint").textContent = "Drop or choose other files to start again";
+  for (const input of document.querySelectorAll("[type=file]")) input.value = ""; // so a mended file can be chosen again
+  for (const remover of document.querySelectorAll("[data-removes]")) remover.hidden = true;
+  for (const panel of document.querySelectorAll("details:not(#notes)")) panel.open = false;
+  document.body.classList.add("loaded");
+  byId("problem").hidden = true;
+  clear();
+  settings.reset();
+  forgetSeries();
+  await keep("data", files).then(refresh, fail);
+}
+
+// A further file, such as the table of coming values, with the button that removes it.
+for (const remover of document.querySelectorAll("[data-removes]")) {
+  const input = byId(remover.dataset.removes);
+  const update = () => {
+    remover.hidden = !input.files.length;
+    keep(input.id, [...input.files]).then(refresh, fail);
+  };
+  input.addEventListener("change", update);
+  remover.addEventListener("click", () => {
+    input.value = "";
+    input.focus();
+    update();
+  });
+}
+
+savesOnClick(byId("download"), () =>
+  facts.kind === "series"
+    ? { route: "forecast", query: settings.query({ format: "csv" }, ["lasting"]), ending: "forecast.csv" }
+    : { route: "forecast", query: settings.query({ format: "nc", quantiles: "0.1,0.9" }), ending: "forecast.nc" });
+savesOnClick(byId("download-warnings"), () => ({ route: "watch", query: settings.query({ format: "csv" }), ending: "warnings.csv" }));
+
+byId("files").addEventListener("change", ({ target }) => take(target.files));
+byId("token-field").addEventListener("submit", (event) => (event.preventDefault(), refresh()));
+settings.form.addEventListener("submit", (event) => event.preventDefault());
+settings.form.addEventListener("change", ({ target }) => {
+  settings.changed(target);
+  if (target.type !== "file") refresh();
+});
+settings.form.addEventListener("input", ({ target }) => {
+  if (target.type !== "number") return;
+  settings.changed(target);
+  clearTimeout(typing);
+  typing = setTimeout(refresh, TYPING_PAUSE);
+});
 for (const name of ["dragover", "dragleave", "drop"]) {
   addEventListener(name, (event) => {
+    const isForItsOwnField = event.target.type === "file";
+    byId("drop").classList.toggle("over", name === "dragover" && !isForItsOwnField);
+    if (isForItsOwnField) return;
     event.preventDefault();
-    byId("drop").classList.toggle("over", name === "dragover");
     if (name === "drop") take(event.dataTransfer.files);
   });
 }
