@@ -13,9 +13,7 @@ from foreframe.errors import InputError
 
 Data = Annotated[
     list[str],
-    Argument(
-        metavar="DATA...", help="A file, folder or glob; - reads a table from standard input."
-    ),
+    Argument(metavar="DATA...", help="A file, folder, glob or database URL; - is standard input."),
 ]
 Horizon = Annotated[str | None, Option(metavar="H", help="Steps ahead, or a duration such as 2d.")]
 Leads = Annotated[str | None, Option(metavar="1,2,6", help="Grids: only these steps ahead.")]

@@ -43,6 +43,10 @@ def rasterize(
     time_format: Annotated[
         str | None, Option(metavar="FORMAT", help="How times are written.")
     ] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="That of a text file.")] = None,
+    query: Annotated[
+        str | None, Option(metavar="SQL", help="For a database: the SELECT statement.")
+    ] = None,
 ) -> None:
     """Turn records with a time, a latitude and a longitude into maps over time."""
     grid = ff.rasterize(
@@ -59,6 +63,8 @@ def rasterize(
         crs=crs,
         timezone=timezone,
         time_format=time_format,
+        encoding=encoding,
+        query=query,
         out=out,
     )
     show_notes(grid.notes)

@@ -9,6 +9,7 @@ from foreframe.errors import unknown
 
 AGGREGATES = ("mean", "sum", "last")
 ABSENT = ("zero", "missing")
+_OF_A_CALL = ("ahead", "query")
 
 Names = str | int | Sequence[str | int] | None
 
@@ -44,6 +45,7 @@ class ReadOptions:
     time_format: str | None = _one("FORMAT", "How times are written, such as %d/%m/%Y")
     decimal: str | None = _one("MARK", "The decimal mark, . or , where 1,234 could be either")
     encoding: str | None = _one("NAME", "The encoding of a text file, such as windows-1251")
+    query: str | None = _one("SQL", "For a database: the SELECT statement that gives the table")
     variable: str | None = _one("NAME", "Grids: the array to read from the file")
     dims: str | None = _one("ORDER", "Grids: the order of the axes, such as tcyx")
     convert: str | None = _one("UNITS", "Grids: mm/h turns reflectivity in dBZ into a rain rate")
@@ -77,8 +79,12 @@ class ReadOptions:
         return cls(**given)
 
     def given(self) -> dict[str, Any]:
-        """The options that are set, ready for JSON. A model remembers these, so never `ahead`."""
-        return {name: value for name, value in vars(self).items() if name != "ahead" and value}
+        """The options that are set, ready for JSON. A model remembers these."""
+        return {name: one for name, one in vars(self).items() if name not in _OF_A_CALL and one}
+
+    def of_call(self) -> dict[str, Any]:
+        """The options that say where one call's data is, which nothing remembers."""
+        return {name: getattr(self, name) for name in _OF_A_CALL}
 
 
 READ_OPTIONS = {one.name: one for one in fields(ReadOptions)}
@@ -103,6 +109,7 @@ class ReadArguments(TypedDict, total=False):
     time_format: str | None
     decimal: str | None
     encoding: str | None
+    query: str | None
     variable: str | None
     dims: str | None
     convert: str | None

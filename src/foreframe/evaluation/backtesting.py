@@ -10,6 +10,7 @@ import numpy as np
 
 from foreframe.core.bounds import Bounds, limits_of
 from foreframe.core.calendar import season
+from foreframe.core.urls import is_url, without_passwords
 from foreframe.core.wording import counted
 from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
@@ -157,7 +158,8 @@ def _as_called(arguments: Mapping[str, Any]) -> str:
     def spelled(value: object) -> str:
         if isinstance(value, list | tuple | range):
             return f"[{', '.join(map(spelled, value[:50]))}{', ...' * (len(value) > 50)}]"
-        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        if isinstance(value, str | os.PathLike) or is_url(value):
+            value = without_passwords(str(value))
         if callable(value):
             return name_of(value)
         in_memory = getattr(value, "ndim", 0) or hasattr(value, "columns")

@@ -77,7 +77,7 @@ class Schema:
             return self.conform(read_with(source, given))
         remembered = {"freq": self.freq, **self.options}
         remembered = {k: v for k, v in remembered.items() if v and k not in given.given()}
-        options = ReadOptions.of(remembered | given.given() | {"ahead": given.ahead})
+        options = ReadOptions.of(remembered | given.given() | given.of_call())
         try:
             data = read_with(source, options, max_bytes, self.conventions)
         except InputError as error:

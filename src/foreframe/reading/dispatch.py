@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Unpack
 
+from foreframe.core.urls import is_url
 from foreframe.data.conventions import Conventions
 from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
@@ -14,7 +15,7 @@ from foreframe.reading.patterns import patterns_of, table_patterns
 
 
 def read(source: object, **options: Unpack[ReadArguments]) -> Series | Grid:
-    """Read a path, a glob, a data frame, an array or an xarray object.
+    """Read a path, a glob, a database's URL, a data frame, an array or an xarray object.
 
     Tables become `Series`; arrays of three or more axes and array files become a `Grid`.
     docs/input-files.md and docs/maps.md describe the options.
@@ -31,7 +32,7 @@ def read_with(
     """`read`, for options that are already normalised. `max_bytes` limits an unpacked table."""
     if isinstance(source, Series | Grid):
         clashing = [k for k, v in options.given().items() if getattr(source.options, k) != v]
-        if clashing:
+        if clashing := clashing + ["query"] * bool(options.query):
             raise InputError(
                 f"this data is already read; pass {quoted(clashing)} to read() instead"
             )
@@ -50,12 +51,13 @@ def read_with(
 def _read(
     source: object, options: ReadOptions, max_bytes: int | None, conventions: Conventions | None
 ) -> Series | Grid:
-    if is_city_source(source):
-        return read_cities(source, options)
-    if is_grid(source):
-        from foreframe.reading.grids.assembly import read_grid
+    if not (options.query or is_url(source)):
+        if is_city_source(source):
+            return read_cities(source, options)
+        if is_grid(source):
+            from foreframe.reading.grids.assembly import read_grid
 
-        return read_grid(source, options)
+            return read_grid(source, options)
     from foreframe.reading.series import read_series
 
     return read_series(source, options, max_bytes, conventions)

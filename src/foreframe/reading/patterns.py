@@ -7,6 +7,7 @@ from pathlib import Path
 
 from foreframe.core.files import PathLike, path_of
 from foreframe.core.overlap import SourcePattern
+from foreframe.core.urls import is_url
 from foreframe.data.options import ReadOptions
 from foreframe.reading.grids.sources import is_grid, is_grid_file
 from foreframe.reading.grids.traffic4cast.cities import is_city_source
@@ -15,7 +16,7 @@ from foreframe.reading.grids.traffic4cast.cities import is_city_source
 def patterns_of(source: object, options: ReadOptions) -> tuple[SourcePattern, ...]:
     """The files that `read` takes for this source and these options, today or later."""
     names = _names(source)
-    if is_city_source(source):
+    if not is_url(source) and is_city_source(source):
         return tuple(pattern for name in names for pattern in city_patterns(name))
     if not is_grid(source):
         return (*table_patterns(source), *table_patterns(options.ahead))
@@ -40,6 +41,10 @@ def city_patterns(name: PathLike) -> Iterator[SourcePattern]:
 
 def _names(source: object) -> list[PathLike]:
     sources = source if isinstance(source, list | tuple) else [source]
+    if is_url(source):
+        from foreframe.reading.tables.databases import sqlite_path
+
+        return [*filter(None, [sqlite_path(source)])]
     return [*sources] if all(isinstance(one, str | os.PathLike) for one in sources) else []
 
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from foreframe.core.files import path_of
+from foreframe.core.urls import is_url
 from foreframe.errors import InputError
 
 NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5", ".hdf", ".he5")
@@ -19,7 +20,7 @@ def is_grid(source: object) -> bool:
     """Whether `source` holds maps, going by its type or by the names of its files."""
     if isinstance(source, list | tuple):
         return bool(source) and (is_grid(source[0]) or getattr(source[0], "ndim", 0) == 2)
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) and not is_url(source):
         if is_grid_file(Path(source)):
             return True
         files = _expanded(Path(source))

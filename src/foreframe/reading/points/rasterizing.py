@@ -46,6 +46,8 @@ def rasterize(
     crs: str | int | None = None,
     timezone: str | None = None,
     time_format: str | None = None,
+    encoding: str | None = None,
+    query: str | None = None,
     out: PathLike | None = None,
 ) -> Grid:
     """Count a table's points in cells of `cell` metres and steps of `freq`.
@@ -68,7 +70,10 @@ def rasterize(
         check_apart(out, table_patterns(points))
     step, system = canonical(freq), projection_of(crs)
     cells = None if extent is None else Cells.of(extent, cell, system)
-    options = ReadOptions.of({"time": time, "timezone": timezone, "time_format": time_format})
+    options = ReadOptions.of(
+        {"time": time, "timezone": timezone, "time_format": time_format}
+        | {"encoding": encoding, "query": query}
+    )
     names = {"lat": lat, "lon": lon, "value": value, "category": category}
     records = read_records(points, names, options, is_projected=system is not None)
     cells = _into_cells(records, cells, cell, system)

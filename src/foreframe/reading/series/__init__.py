@@ -49,7 +49,7 @@ def read_series(
     del axis, rows  # their copy of the times may be as large as the values that come next
     placement = replace(placement, clock=replace(placement.clock, guessed=guessed))
     series = replace(assemble(columns, placement, locations, table.notes), id_columns=ids)
-    options = replace(options, target=series.targets, ahead=None)
+    options = replace(options, target=series.targets, ahead=None, query=None)
     notes = tuple(table.notes)
     return replace(
         series, notes=notes, options=options, conventions=table.conventions, summary=summary

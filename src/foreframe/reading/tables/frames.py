@@ -44,7 +44,12 @@ def from_columns(columns: Mapping[Any, Any]) -> Table:
     lengths = {len(cells) if _is_column(cells) else -1 for cells in columns.values()}
     if len(lengths) != 1 or -1 in lengths:
         raise InputError("the columns must be lists of one length")
-    return _table(list(columns), [_cells(cells) for cells in columns.values()])
+    return from_cells(list(columns), list(columns.values()))
+
+
+def from_cells(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> Table:
+    """Columns of one length, whose names may repeat."""
+    return _table(names, [_cells(cells) for cells in columns])
 
 
 def _is_column(cells: Any) -> bool:

@@ -17,6 +17,7 @@ from foreframe.core.files import path_of
 from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, quoted, unreadable
 from foreframe.reading.tables.archives import TABLES, Content, check_size, unpack, unpacked_limit
+from foreframe.reading.tables.databases import is_database, no_database, read_database
 from foreframe.reading.tables.documents import is_json, read_json
 from foreframe.reading.tables.frames import from_arrow, from_object
 from foreframe.reading.tables.stacking import FILE_COLUMN, stacked, with_readings
@@ -26,13 +27,17 @@ _MAPPED_BYTES = 1 << 24
 
 
 def read_table(source: Any, options: ReadOptions, max_bytes: int | None = None) -> Table:
-    """Read paths, globs, "-", file objects, a data frame or an array.
+    """Read paths, globs, "-", file objects, a database, a data frame or an array.
 
     `max_bytes` limits the size of a file's content once it is unpacked. Several files get a column
     that tells which of them each row is from.
     """
     many = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_file, source))
-    if many or _is_file(source):
+    if is_database(source):
+        table = read_database(source, options.query)
+    elif options.query:
+        raise no_database()
+    elif many or _is_file(source):
         tables: list[tuple[str, Table]] = []
         size = 0
         for name, data in chain.from_iterable(map(_contents, source if many else [source])):
@@ -120,6 +125,8 @@ def _by_format(data: Content, limit: int, options: ReadOptions) -> Table:
         from foreframe.reading.tables.workbooks import read_workbook
 
         return read_workbook(data[:])
+    if data[:16] == b"SQLite format 3\0":
+        raise InputError("a database is read only by its own path, alone; export its table as CSV")
     if data[:4] == b"PAR1":
         return _read_parquet(data[:], limit)
     from foreframe.reading.tables.text import as_utf8, read_text

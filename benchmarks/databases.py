@@ -1,0 +1,58 @@
+"""Time the reading of a database beside `pandas.read_sql`, on simulated sensors.
+
+python -m benchmarks.databases [--rows 1000000] [--rounds 3]
+"""
+
+import argparse
+import sqlite3
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import sqlalchemy
+
+import foreframe as ff
+from benchmarks.reading import sensors
+from tests import postgres
+
+QUERY = "select unique_id, ds, y from readings"
+
+
+def beside_pandas(label: str, source: object, connection: object, query: str, rounds: int) -> None:
+    """The two take turns. pandas gets its connection ready made, and parses no text as times."""
+    jobs = (lambda: ff.read(source, query=query), lambda: pd.read_sql(query, connection))
+    taken = np.empty((rounds, len(jobs), 2))
+    for turn, job in np.ndindex(rounds, len(jobs)):
+        start = np.array([time.perf_counter(), time.process_time()])
+        jobs[job]()
+        taken[turn, job] = [time.perf_counter(), time.process_time()] - start
+    for clock, (ours, theirs) in zip(("wall", "CPU"), np.median(taken, axis=0).T, strict=True):
+        print(f"{label}, {clock}: {ours:.2f} s; pandas {theirs:.2f} s ({ours / theirs:.2f} of it)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    given = parser.parse_args()
+    frame = sensors(100, given.rows // 100)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sensors.db")
+        with closing(sqlite3.connect(path)) as connection:
+            frame.astype({"ds": str}).to_sql("readings", connection, index=False)
+            beside_pandas("SQLite", path, connection, QUERY, given.rounds)
+    with postgres.server() as url, sqlalchemy.create_engine(url).connect() as connection:
+        connection.exec_driver_sql("create table readings (unique_id text, ds timestamp, y float8)")
+        with connection.connection.cursor().copy("copy readings from stdin (format csv)") as copy:
+            copy.write(frame.to_csv(index=False, header=False))
+        connection.commit()
+        beside_pandas("PostgreSQL", url, connection, QUERY, given.rounds)
+        typed = "select unique_id, ds::timestamptz, y::numeric from readings"
+        beside_pandas("PostgreSQL, timestamptz and numeric", url, connection, typed, given.rounds)
+
+
+if __name__ == "__main__":
+    main()
