@@ -6,30 +6,23 @@ python -m benchmarks.databases [--rows 1000000] [--rounds 3]
 import argparse
 import sqlite3
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import sqlalchemy
 
 import foreframe as ff
-from benchmarks.reading import sensors
+from benchmarks.reading import in_turns, sensors
 from tests import postgres
 
 QUERY = "select unique_id, ds, y from readings"
 
 
 def beside_pandas(label: str, source: object, connection: object, query: str, rounds: int) -> None:
-    """The two take turns. pandas gets its connection ready made, and parses no text as times."""
+    """pandas gets its connection ready made, and parses no text as times."""
     jobs = (lambda: ff.read(source, query=query), lambda: pd.read_sql(query, connection))
-    taken = np.empty((rounds, len(jobs), 2))
-    for turn, job in np.ndindex(rounds, len(jobs)):
-        start = np.array([time.perf_counter(), time.process_time()])
-        jobs[job]()
-        taken[turn, job] = [time.perf_counter(), time.process_time()] - start
-    for clock, (ours, theirs) in zip(("wall", "CPU"), np.median(taken, axis=0).T, strict=True):
+    for clock, ours, theirs in in_turns(jobs, rounds):
         print(f"{label}, {clock}: {ours:.2f} s; pandas {theirs:.2f} s ({ours / theirs:.2f} of it)")
 
 

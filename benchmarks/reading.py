@@ -8,7 +8,7 @@ import io
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -59,13 +59,24 @@ def peak_megabytes(job: Callable[[], object]) -> float:
     return peak / 1e6
 
 
+def in_turns(jobs: Sequence[Callable[[], object]], rounds: int) -> list[tuple]:
+    """Each job's median wall time, and its processor time.
+
+    The jobs take turns, so that a busy moment or a cold cache costs all alike.
+    """
+    taken = np.empty((rounds, len(jobs), 2))
+    for turn, job in np.ndindex(rounds, len(jobs)):
+        start = np.array([time.perf_counter(), time.process_time()])
+        jobs[job]()
+        taken[turn, job] = [time.perf_counter(), time.process_time()] - start
+    return list(zip(("wall", "CPU"), *np.median(taken, axis=0), strict=True))
+
+
 def beside_pandas(label: str, frame: pd.DataFrame, path: Path, form: str | None = None) -> None:
-    """The two take turns, so that a busy moment or a cold cache costs both alike."""
     write_table(frame, path)
     jobs = (lambda: ff.read(path), lambda: pd.read_csv(path, parse_dates=["ds"], date_format=form))
-    rounds = [[seconds(job) for job in jobs] for _ in range(1 if form else 5)]
-    ours, theirs = np.median(rounds, axis=0)
-    print(f"{label}: {ours:.2f} s; pandas.read_csv {theirs:.2f} s ({theirs / ours:.1f}x)")
+    for clock, ours, theirs in in_turns(jobs, 1 if form else 5):
+        print(f"{label}, {clock}: {ours:.2f} s; pandas {theirs:.2f} s ({theirs / ours:.1f}x)")
 
 
 def large_files(rows: int) -> None:

@@ -19,6 +19,6 @@ def is_url(source: object) -> bool:
 def without_passwords(text: str) -> str:
     """An argument as it may be shown.
 
-    A password may stand in several parts of a URL, and hold any character, so only the scheme stays.
+    A password may stand in several parts of a URL and hold any character, so only the scheme stays.
     """
     return _IN_TEXT.sub(lambda found: f"{found[1]}://..." if found[1] else "...", text)

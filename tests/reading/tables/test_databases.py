@@ -65,7 +65,7 @@ def run(*arguments):
     [
         None,
         QUERY,
-        "-- all; no delete\nWITH a AS (select * from loads where 'a;%' like '%;_') select * from a;",
+        "-- ; delete\nWITH a AS (select * from loads where 'a;%' like '%;_') select * from a;",
     ],
 )
 def test_a_query_gives_what_its_frame_would(database, query):

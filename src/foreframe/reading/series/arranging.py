@@ -21,6 +21,7 @@ from foreframe.reading.tables.zones import (
 )
 
 _BLOCK = 1 << 16
+_TICK = np.timedelta64(1, "us")
 _READING = r"^\W{0,3}\d"
 
 
@@ -39,9 +40,9 @@ def arrange(
         return _sorted(labels.names, series, np.flatnonzero(series >= 0), None)
     times = axis.times if axis.dated else _as_times(axis.times)
     usual = table.conventions.wall_zone if axis.dated and not axis.zone else None
-    if grouped and not (axis.wall_zone or usual) and (gap := _even_gap(times, labels.bounds)):
-        rows = SortedRows(labels.names, labels.bounds, None, times, axis.zone, axis.dated, gap)
-        if not (guess_zone and _zone_behind_blanks(table, axis, rows)):
+    if grouped and not (axis.wall_zone or usual):
+        rows = _paced(SortedRows(labels.names, labels.bounds, None, times, axis.zone, axis.dated))
+        if not (_may_change_clock(rows) or (guess_zone and _zone_behind_blanks(table, axis, rows))):
             return rows
     rows = _by_instant(
         table, axis, labels, times.astype("datetime64[us]", copy=False), id_columns, guess_zone
@@ -83,21 +84,32 @@ def _as_times(numbers: np.ndarray) -> np.ndarray:
     return np.where(usable, micros, np.datetime64("NaT", "us"))
 
 
-def _even_gap(times: np.ndarray, bounds: np.ndarray) -> int | None:
-    """The gap between rows, if it is one and the same within all series."""
-    longest, ticks = np.diff(bounds).argmax(), times.view(np.int64)
-    if bounds[longest + 1] - bounds[longest] < 2 or np.isnat(times[bounds[:-1]]).any():
-        return None
-    gap = times[bounds[longest] + 1] - times[bounds[longest]]
-    if not gap >= np.timedelta64(1, "us"):
-        return None
+def _paced(rows: SortedRows) -> SortedRows:
+    """The rows with their `gap` and `skips`, if they keep one step and most are just that apart."""
+    assert rows.times is not None
+    times, bounds, ticks = rows.times, rows.bounds, rows.times.view(np.int64)
+    longest = np.diff(bounds).argmax()
+    head = np.diff(times[bounds[longest] : bounds[longest + 1]][:20])
+    if not len(head) or np.isnat(times[bounds[:-1]]).any() or not head.min() >= _TICK:
+        return rows
+    gap, skips = int(head.min().astype(np.int64)), []
     for start in range(0, len(times) - 1, _BLOCK):
-        uneven = np.diff(ticks[start : start + _BLOCK + 1]) != gap.astype(np.int64)
-        inside = slice(*np.searchsorted(bounds[1:-1], [start + 1, start + len(uneven) + 1]))
-        uneven[bounds[1:-1][inside] - start - 1] = False
-        if uneven.any():
-            return None
-    return int(gap / np.timedelta64(1, "us"))
+        gaps = np.diff(ticks[start : start + _BLOCK + 1])
+        inside = slice(*np.searchsorted(bounds[1:-1], [start + 1, start + len(gaps) + 1]))
+        gaps[bounds[1:-1][inside] - start - 1] = gap
+        odd = np.flatnonzero(gaps != gap)
+        if len(odd) * 4 > len(gaps) or ((gaps[odd] <= 0) | (gaps[odd] % gap != 0)).any():
+            return rows
+        skips.append(odd + start + 1)
+    rows_after = np.concatenate(skips)
+    if np.isnat(times[rows_after]).any():
+        return rows
+    return replace(rows, gap=int(head.min() / _TICK), skips=rows_after)
+
+
+def _may_change_clock(rows: SortedRows) -> bool:
+    """Even rows repeat no hour, and show a skipped one as a gap of just that length."""
+    return not rows.gap or bool((rows.skipped() == rows.gap + 3600 * SECOND_MICROS).any())
 
 
 def _check_ids(table: Table, nameless: np.ndarray, id_columns: tuple[str, ...]) -> None:
@@ -125,6 +137,8 @@ def _timed_rows(
 def _sorted(
     names: tuple[str, ...], series: np.ndarray, kept: np.ndarray | slice, times: np.ndarray | None
 ) -> SortedRows:
+    if isinstance(kept, slice) and times is not None and (rows := _in_turns(names, series, times)):
+        return rows
     # Small integers sort in linear time.
     codes: np.ndarray = series[kept].astype(np.uint16 if len(names) <= 1 << 16 else np.int32)
     counts = np.bincount(codes, minlength=len(names))
@@ -148,14 +162,27 @@ def _sorted(
         order = among_kept(by_time[np.argsort(codes[by_time], kind="stable")])
         ordered = ticks[order]
     ordered = ordered.view(times.dtype)
-    return SortedRows(ids, bounds, order, ordered, gap=_even_gap(ordered, bounds))
+    return _paced(SortedRows(ids, bounds, order, ordered))
+
+
+def _in_turns(names: tuple[str, ...], series: np.ndarray, times: np.ndarray) -> SortedRows | None:
+    """A quick way for a table that has every series, in one order, at each of its even times."""
+    count, (turns, rest) = len(names), divmod(len(series), max(len(names), 1))
+    if count < 2 or rest or (series.reshape(turns, count) != np.arange(count, dtype="i4")).any():
+        return None
+    order = (np.arange(count)[:, None] + np.arange(0, len(series), count)).ravel()
+    ordered = times.view(np.int64).reshape(turns, count).T.ravel().view(times.dtype)
+    rows = _paced(SortedRows(names, np.arange(count + 1) * turns, order, ordered))
+    return rows if rows.gap else None
 
 
 def _guess_zone(
     table: Table, axis: Axis, times: np.ndarray, series: np.ndarray, rows: SortedRows
 ) -> str | None:
     assert rows.times is not None
-    zone = None if rows.gap else zone_of_wall_clock(times, series, rows.times, rows.series)
+    zone = None
+    if _may_change_clock(rows):
+        zone = zone_of_wall_clock(times, series, rows.times, rows.series)
     if zone := zone or _zone_behind_blanks(table, axis, rows):
         table.notes.append(
             f"the times repeat or skip an hour when the clocks of {zone} do, so they are read "

@@ -72,7 +72,7 @@ def place(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions
 
 
 def _as_it_lies(rows: SortedRows, columns: Columns, freq: str | None) -> Placement | None:
-    """The quick way, for rows that are already even."""
+    """The quick way, for rows that are already even, but for a few gaps."""
     assert rows.times is not None
     if not rows.gap or rows.gap >= (DAY_MICROS if rows.zone else 13 * DAY_MICROS):
         return None
@@ -80,11 +80,32 @@ def _as_it_lies(rows: SortedRows, columns: Columns, freq: str | None) -> Placeme
     if all(np.isnan(head).mean() > 0.4 for head in heads):  # perhaps another logger's rows
         return None
     starts = rows.times[rows.bounds[:-1]].astype("datetime64[us]")
-    found = clock_of(rows.gap, starts[:1], rows.zone)
+    if len(rows.skips) and not _are_mere_gaps(rows):
+        return None
+    found = clock_of(rows.gap, rows.times if len(rows.skips) else starts[:1], rows.zone)
     clock = asserted(found, freq, np.array([rows.gap]), rows.zone)
     if round(clock.seconds * SECOND_MICROS) != rows.gap:
         return None
-    return Placement(rows.ids, clock, starts, rows.bounds)
+    if not len(rows.skips):
+        return Placement(rows.ids, clock, starts, rows.bounds)
+    steps = np.ones(len(rows), np.int64)
+    steps[0], steps[rows.skips] = 0, rows.skipped() // rows.gap
+    np.cumsum(steps, out=steps)
+    offsets = np.append(steps[rows.bounds[:-1]], steps[-1] + 1)
+    return Placement(rows.ids, clock, starts, offsets, slice(None), steps)
+
+
+def _are_mere_gaps(rows: SortedRows) -> bool:
+    """Whether the skips cannot be a slower pace, a series with its own step, or a wrong date."""
+    assert rows.gap is not None
+    skips, lengths = rows.skips, rows.skipped()
+    alike = (np.diff(skips) == 1) & (np.abs(np.diff(lengths)) <= 0.1 * lengths[1:])
+    return bool(
+        (alike[3:] & alike[2:-1] & alike[1:-2] & alike[:-3]).sum() < 3
+        and (np.diff(np.searchsorted(skips, rows.bounds)) * 3 < np.diff(rows.bounds)).all()
+        and lengths.max() <= 300 * DAY_MICROS
+        and (lengths // rows.gap).sum() < len(rows)
+    )
 
 
 def _repaired(
@@ -118,7 +139,7 @@ def _zeros(rows: SortedRows, options: ReadOptions, events: np.ndarray | None) ->
 def _by_number(table: Table, rows: SortedRows, columns: Columns, options: ReadOptions) -> Placement:
     """Plain numbers, such as steps or elapsed seconds, count from wherever they begin."""
     times = _micros(rows)
-    if rows.gap == SECOND_MICROS:
+    if rows.gap == SECOND_MICROS and not len(rows.skips):
         starts = times[rows.bounds[:-1]].view(np.int64) // SECOND_MICROS
         return Placement(rows.ids, Clock(), starts, rows.bounds)
     gaps, leading = _step_evidence(times, rows.series, columns)

@@ -1,6 +1,6 @@
 """A table's rows in order: by series, then by time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,8 @@ class SortedRows:
     times: np.ndarray | None  # datetime64; plain numbers are held as seconds since 1970
     zone: str | None = None
     dated: bool = False
-    gap: int | None = None  # microseconds, where every series moves on by just this much
+    gap: int | None = None  # microseconds, where every series moves on by just this much...
+    skips: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # ...or a multiple, to here
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -25,6 +26,12 @@ class SortedRows:
     def series(self) -> np.ndarray:
         """(rows,) each row's series."""
         return np.repeat(np.arange(len(self.ids), dtype=np.int32), np.diff(self.bounds))
+
+    def skipped(self) -> np.ndarray:
+        """For each of `skips`, the microseconds since the row before it."""
+        assert self.times is not None
+        gaps = self.times[self.skips] - self.times[self.skips - 1]
+        return np.asarray(gaps.astype("timedelta64[us]").view(np.int64))
 
     def take(self, values: np.ndarray) -> np.ndarray:
         """A column of the table in this order."""

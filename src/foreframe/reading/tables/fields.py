@@ -34,7 +34,7 @@ def plain_types(
             types[name] = pa.timestamp("us")
         elif _NUMBERS.fullmatch(text) and not is_label and not names_time(name):
             types[name] = pa.float64()
-        elif _WORDS.fullmatch(text) and names_source(name):
+        elif _WORDS.fullmatch(text) and is_label:
             types[name] = pa.dictionary(pa.int32(), pa.string())
     # In the company of decimal commas, 1.234 may be a thousand.
     commas = delimiter == ";" or any("," in cell for cells in columns for cell in cells)

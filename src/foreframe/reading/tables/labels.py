@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from foreframe.errors import InputError
 from foreframe.reading.tables.table import Table, distinct_cells, taken
 
+_FIRST_ROWS = 1 << 14
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -21,6 +23,8 @@ class Labels:
 
     def codes(self) -> np.ndarray:
         """(rows,) the position of each row's label."""
+        if len(self.runs) == self.bounds[-1]:
+            return self.runs
         return np.repeat(self.runs, np.diff(self.bounds))
 
 
@@ -31,17 +35,26 @@ def read_labels(table: Table, name: str) -> Labels:
     if pa.types.is_dictionary(column.type):
         merged = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         column, words = pa.chunked_array([merged.indices]), merged.dictionary
-    firsts = np.zeros(1, np.int64)
-    if len(column) > 1:
-        changes = pc.indices_nonzero(pc.not_equal(column[1:], column[:-1]).fill_null(True))
-        firsts = np.append(firsts, changes.to_numpy().view(np.int64) + 1)
-    heads = column if len(firsts) == len(column) else taken(column, firsts)
+    if _changes(column[:_FIRST_ROWS]).size * 2 > _FIRST_ROWS:  # then each row is a run
+        bounds, heads = np.arange(len(column) + 1), column
+    else:
+        bounds = np.concatenate([[0], _changes(column), [len(column)]])
+        heads = taken(column, bounds[:-1])
     distinct, places = distinct_cells(heads)
     names: dict[str, int] = {}
     texts = map(_text, (distinct if words is None else words.take(distinct)).to_pylist())
     codes = [names.setdefault(text, len(names)) if text else -1 for text in texts]
-    runs = np.array([*codes, -1], np.int32)[places]
-    return Labels(tuple(names), runs, np.append(firsts, len(column)))
+    as_they_are = len(names) == len(codes) and not heads.null_count
+    runs = places if as_they_are else np.array([*codes, -1], np.int32)[places]
+    return Labels(tuple(names), runs, bounds)
+
+
+def _changes(column: pa.ChunkedArray) -> np.ndarray:
+    """The rows that differ from the one before."""
+    if len(column) < 2:
+        return np.empty(0, np.int64)
+    changes = pc.indices_nonzero(pc.not_equal(column[1:], column[:-1]).fill_null(True))
+    return np.asarray(changes.to_numpy().view(np.int64) + 1)
 
 
 def _text(value: object) -> str:

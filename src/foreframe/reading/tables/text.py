@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Collection
 
+import numpy as np
 import pyarrow as pa
 from chardet import detect
 from clevercsv import Sniffer
@@ -19,7 +20,6 @@ from foreframe.reading.tables.table import Table, is_text, matches
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _OTHER_ENCODING = "if its letters look wrong, pass --encoding, such as utf-8 or windows-1251"
 _BLANK_LINE = re.compile(rb"\n *\r?(?=\n)")
-_BLOCK = 1 << 16
 _LONG_BYTES = 1 << 20
 _HEAD_BYTES = 200_000
 _DIALECT_BYTES = 1_000
@@ -27,9 +27,8 @@ _DIALECT_BYTES = 1_000
 
 def as_utf8(data: Content, encoding: str | None = None) -> tuple[Content, list[str]]:
     """Text as UTF-8 without a byte-order mark, and a note if its encoding is in doubt."""
-    blocks = (data[at : at + _BLOCK] for at in range(0, len(data), _BLOCK))
-    if not encoding and b"\0" not in data[:4] and all(block.isascii() for block in blocks):
-        return data, []  # it is UTF-8 already, which spares two copies
+    if not encoding and b"\0" not in data[:4] and np.frombuffer(data, "u1").max(initial=0) < 128:
+        return data, []  # ASCII is UTF-8 already, which spares two copies
     data = data[:]
     used = encoding or detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
     with unreadable(f'cannot read text as "{used}" ({{cause}}); give an --encoding such as cp1251'):
