@@ -11,6 +11,7 @@ import typer
 
 from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs, watch
 from foreframe.cli.show import tell
+from foreframe.core.urls import without_passwords
 from foreframe.core.version import __version__
 from foreframe.errors import InputError
 
@@ -70,7 +71,7 @@ def main(arguments: list[str] | None = None) -> None:
     _prepare_output()
     try:
         typed = sys.argv[1:] if arguments is None else arguments
-        app(arguments, prog_name="foreframe", obj=typed)
+        app(arguments, prog_name="foreframe", obj=[*map(without_passwords, typed)])
     except InputError as error:
         tell(f"error: {error}")
         sys.exit(2)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+from foreframe.core.urls import is_url
 from foreframe.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _clean_ups: list[Callable[[], None]] = []
 
 def path_of(path: PathLike) -> Path:
     """A caller's path, with `~` spelled out. One that no file could have is refused."""
+    if is_url(path):  # it may hold a password, so it is not shown
+        raise InputError("a URL is no path; only a database may be one, as the data's one source")
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise InputError(f"{str(path)[:80]!r} is no path; give the name of a file or folder")
     found = Path(os.path.expanduser(path))  # noqa: PTH111 (an unknown user is no error)

@@ -123,12 +123,15 @@ class Series:
         """A row for each series. The index is the `id` that results show.
 
         One id column is that index, in its own type. Several are joined in it, as in `north/3`,
-        and are also the columns.
+        and are also the columns. Located sensors have `latitude` and `longitude` too.
         """
         labels = pd.Index(self.ids, dtype="str")
         table = pd.DataFrame(index=labels) if self.id_columns is None else self.id_columns
         table = table.loc[labels]
-        return table.set_index(table.columns[0]) if table.shape[1] == 1 else table
+        table = table.set_index(table.columns[0]) if table.shape[1] == 1 else table
+        if self.locations is None:
+            return table
+        return table.assign(latitude=self.locations[:, 0], longitude=self.locations[:, 1])
 
     def grouped(self, names: Iterable[str]) -> tuple[pd.DataFrame, np.ndarray]:
         """The groups of series that agree in these id columns, and each series' place among them.

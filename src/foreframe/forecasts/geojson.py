@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from foreframe.core.files import PathLike, replacing
+from foreframe.core.files import PathLike, path_of, replacing
 from foreframe.errors import InputError
-from foreframe.forecasts.writing import json_blocks
+from foreframe.forecasts.writing import TABLE_SUFFIXES, json_blocks, write_table
 
 GEOJSON_SUFFIXES = (".geojson",)
+LOCATED_SUFFIXES = (*TABLE_SUFFIXES, *GEOJSON_SUFFIXES)
 MOST_BYTES = 2 * 10**9  # of geometry, which every row repeats
 
 
@@ -21,6 +22,18 @@ def point_geometries(locations: np.ndarray) -> list[str]:
         else "null"
         for lat, lon in locations.tolist()
     ]
+
+
+def sensor_points(table: pd.DataFrame) -> tuple[list[str], np.ndarray]:
+    """The geometries of a table's `latitude` and `longitude`, and each row's place among them."""
+    if not {"latitude", "longitude"} <= set(table.columns):
+        raise InputError(
+            "GeoJSON needs a place for each series, and these have none; give the data columns "
+            '"lat" and "lon" with one value for each series, or write a table such as .csv'
+        )
+    located = table[["latitude", "longitude"]].apply(pd.to_numeric, errors="coerce")
+    places = located.groupby(["latitude", "longitude"], sort=False, dropna=False).ngroup()
+    return point_geometries(located.drop_duplicates().to_numpy(float)), places.to_numpy()
 
 
 def geojson_blocks(
@@ -47,3 +60,11 @@ def write_geojson(
     """Write `geojson_blocks`."""
     with replacing(path, GEOJSON_SUFFIXES) as scratch, scratch.open("wb") as file:
         file.writelines(geojson_blocks(table, geometries, places))
+
+
+def write_located(table: pd.DataFrame, path: PathLike) -> None:
+    """`write_table`, which for located sensors can also write GeoJSON."""
+    if path_of(path).suffix.lower() in GEOJSON_SUFFIXES:
+        write_geojson(table, *sensor_points(table), path)
+    else:
+        write_table(table, path)

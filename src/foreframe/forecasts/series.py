@@ -21,12 +21,12 @@ from foreframe.core.quantiles import (
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
 from foreframe.forecasts.crossing import Lasting, check_level, crossing_table, series_crossings
+from foreframe.forecasts.geojson import LOCATED_SUFFIXES, write_located
 from foreframe.forecasts.limits import Limits
 from foreframe.forecasts.paths import PATHS, all_paths, step_means
 from foreframe.forecasts.reducing import By, reduce_series
 from foreframe.forecasts.spans import Per
 from foreframe.forecasts.tables import keyed, nixtla_ids, nixtla_names, to_polars
-from foreframe.forecasts.writing import TABLE_SUFFIXES, write_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,7 +41,7 @@ _BATCH_VALUES = 1_000_000
 class SeriesForecast:
     """The distribution of each series' next steps."""
 
-    SUFFIXES: ClassVar = TABLE_SUFFIXES
+    SUFFIXES: ClassVar = LOCATED_SUFFIXES
     PLOT_SUFFIXES: ClassVar = PICTURE_SUFFIXES
 
     data: Series
@@ -248,7 +248,7 @@ class SeriesForecast:
     def save(self, path: PathLike, above: float | None = None, below: float | None = None) -> None:
         """Write `to_pandas()` in the format that the suffix names."""
         check_apart(path, self.data.sources)
-        write_table(self.to_pandas(above, below), path)
+        write_located(self.to_pandas(above, below), path)
 
     def plot(
         self,

@@ -8,7 +8,8 @@ import pandas as pd
 
 from foreframe.core.files import PathLike, path_of, replacing
 from foreframe.core.overlap import SourcePattern, check_apart
-from foreframe.forecasts.writing import TABLE_SUFFIXES, json_rows, write_table
+from foreframe.forecasts.geojson import LOCATED_SUFFIXES, write_located
+from foreframe.forecasts.writing import json_rows
 
 STATUSES = ("silent", "stuck", "abnormal", "alarm", "warning", "ok")  # the worst first
 
@@ -24,7 +25,7 @@ _GAUGES = {
 class Watch:
     """What `watch` gives."""
 
-    SUFFIXES: ClassVar = (*TABLE_SUFFIXES, ".json", ".prom")
+    SUFFIXES: ClassVar = (*LOCATED_SUFFIXES, ".json", ".prom")
 
     table: pd.DataFrame
     notes: tuple[str, ...]
@@ -82,8 +83,8 @@ class Watch:
         """Write `.json`, `.prom` or a table, whole or not at all, as a collector needs it."""
         check_apart(path, self.sources)
         suffix = path_of(path).suffix.lower()
-        if suffix in TABLE_SUFFIXES:
-            write_table(self.table, path)
+        if suffix in LOCATED_SUFFIXES:
+            write_located(self.table, path)
             return
         with replacing(path, self.SUFFIXES) as scratch:
             text = self.to_json() if suffix == ".json" else self.to_prometheus()

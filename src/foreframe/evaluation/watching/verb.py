@@ -246,7 +246,8 @@ class Sensors:
                 "status": "silent",
                 "reason": "has no reading",
             }
-            rows = keyed(data, blank, series, target, {}, columns).astype(table.dtypes)
+            rows = keyed(data, blank, series, target, {}, columns)
+            rows = rows.reindex(columns=table.columns).astype(table.dtypes)
             table = pd.concat([table, rows], ignore_index=True)
         ranks = table["status"].map(STATUSES.index)
         return table.iloc[np.lexsort((-table["probability"], ranks))].reset_index(drop=True)
