@@ -16,8 +16,10 @@ CONTEXT = 1024  # steps of history that are read
 # The autoregression's inputs: the mean of the values from the first to the last of these lags.
 _LAG_SPANS = ((1, 1), (2, 2), (1, 8), (1, 64))
 _RIDGE = 2.0  # pulls the coefficients of a short history toward zero, which is independence
-_LEVEL_DOUBT = 0.4  # variance of an error in the level, as a share of that of the horizon's mean
-_DEGREES = 8  # of freedom of the Student copula: some paths are calm throughout, and some stormy
+_DEGREES = 4  # of freedom of the Student copula: some paths are calm throughout, and some stormy
+# The variance of an error in the level, as a share of that of the horizon's mean. It has a fixed
+# part, and one that is divided by the number of horizons that the history holds.
+_LEVEL_DOUBT, _SHORT_DOUBT = 0.3, 3.0
 
 _COMPARED = 512  # newest errors, by which series are compared with each other
 _STRETCHES = 24  # sums of errors are compared over at least this many separate stretches
@@ -55,6 +57,7 @@ class Dependence:
     """What is needed to draw the scores of some rows, each one target of one series."""
 
     response: np.ndarray  # (rows, leads) how much of a shock is left after 0, 1, 2 ... steps
+    doubt: np.ndarray  # (rows,) see `_LEVEL_DOUBT`
     shocks: np.ndarray  # (rows, pool) standard normal; correlated across rows as single errors
     slow_shocks: np.ndarray  # the same, correlated as sums of errors over many steps
 
@@ -65,8 +68,13 @@ class Dependence:
     def of(
         cls, history: np.ndarray, periods: np.ndarray, keys: np.ndarray, horizon: int, noise: Noise
     ) -> "Dependence":
-        """From (rows, steps) histories with NaN gaps, their cycles, and a number for each row."""
+        """From (rows, steps) histories with NaN gaps, and a number for each row.
+
+        `periods` are (rows, 2): the steps in each row's main cycle, and in a multiple of that.
+        """
         coefficients, errors = _autoregression(_anomalies(history, periods))
+        horizons = np.maximum(np.count_nonzero(~np.isnan(history), axis=1) / horizon, 1)
+        doubt = (_LEVEL_DOUBT + _SHORT_DOUBT / horizons).astype(np.float32)
         errors = errors[:, ::-1][:, :_COMPARED]  # newest first, so that all rows line up
         readings = np.count_nonzero(errors, axis=1)
         errors = np.clip(_unit(errors, readings), -_LARGEST_ERROR, _LARGEST_ERROR)
@@ -80,7 +88,8 @@ class Dependence:
             shocks -= shocks.mean(axis=1, keepdims=True)
             return np.asarray(shocks / shocks.std(axis=1, keepdims=True))
 
-        return cls(_response(coefficients, horizon), mixed(errors), mixed(_unit(sums, readings)))
+        response = _response(coefficients, horizon)
+        return cls(response, doubt, mixed(errors), mixed(_unit(sums, readings)))
 
     def scores(self, noise: Noise) -> np.ndarray:
         """(rows, leads, paths) standard normal scores. Every second path mirrors the one before."""
@@ -94,7 +103,7 @@ class Dependence:
 
         spread = np.sqrt(np.cumsum(self.response**2, axis=1))[..., None]  # of each lead's error
         in_mean = _convolved(self.response, 1 / spread[:, ::-1]) / horizon  # each shock's part
-        doubt = _LEVEL_DOUBT * (in_mean**2).sum(axis=1, keepdims=True)
+        doubt = self.doubt[:, None, None] * (in_mean**2).sum(axis=1, keepdims=True)
         errors = _convolved(self.response, shocks)
         errors /= spread
         errors += np.sqrt(doubt) * level
@@ -114,18 +123,35 @@ def normal_of_student(values: np.ndarray) -> np.ndarray:
 
 
 def _anomalies(history: np.ndarray, periods: np.ndarray) -> np.ndarray:
-    """Each history less its mean cycle, which any forecast knows; NaN in the gaps."""
-    rows, steps = history.shape
-    known = ~np.isnan(history)
+    """Each history less its mean cycle, which any forecast knows; NaN in the gaps.
+
+    The longer cycle is taken where it would also forecast better, by Akaike's final prediction
+    error: a week for an office's load, but not for the weather.
+    """
     size = np.fmax.reduce(np.abs(history), axis=1, keepdims=True)
     history = history / np.where(size > 0, size, 1)  # so that no square overflows
-    periods = np.where(3 * periods <= known.sum(axis=1), periods, 1)[:, None]
-    phases = (np.arange(steps)[::-1] % periods).astype(int) + steps * np.arange(rows)[:, None]
+    readings = np.count_nonzero(~np.isnan(history), axis=1)
+    main = np.where(3 * periods[:, 0] <= readings, periods[:, 0], 1)
+    long = np.where(3 * periods[:, 1] <= readings, periods[:, 1], main)
+    anomalies = _less_cycle(history, main)
+    if (rows := np.flatnonzero(long > main)).size:
+        other, count = _less_cycle(history[rows], long[rows]), readings[rows]
+        before, after = (
+            np.nansum(left**2, axis=1) * (count + period) / (count - period)
+            for left, period in ((anomalies[rows], main[rows]), (other, long[rows]))
+        )
+        anomalies[rows[after < before]] = other[after < before]
+    return np.where(np.abs(anomalies) < 1e-13, 0, anomalies)  # rounding is no error
+
+
+def _less_cycle(history: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    (rows, steps), known = history.shape, ~np.isnan(history)
+    phases = (np.arange(steps)[::-1] % periods[:, None]).astype(int)
+    phases += steps * np.arange(rows)[:, None]
     sums, counts = (
         np.bincount(phases.ravel(), each.ravel()) for each in (np.where(known, history, 0), known)
     )
-    anomalies = history - (sums / np.maximum(counts, 1))[phases]
-    return np.where(np.abs(anomalies) < 1e-13, 0, anomalies)  # rounding is no error
+    return np.asarray(history - (sums / np.maximum(counts, 1))[phases])
 
 
 def _autoregression(anomalies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

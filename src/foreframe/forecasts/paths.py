@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from foreframe.core.calendar import season
+from foreframe.core.calendar import DAY, season
 from foreframe.core.circle import TURN
 from foreframe.core.periods import choose_periods
 from foreframe.core.settings import is_number
@@ -147,6 +147,8 @@ def _dependence(
     periods = np.full(len(case), float(cycle))
     if cycle == 1:  # the clock implies no cycle, so look for one
         periods = choose_periods(history, np.minimum(cases.origins, steps).clip(1), (1, 1))[:, 0]
+    weekly = cycle > 1 and 60 <= data.clock.seconds < DAY  # the cycle is a day
+    periods = periods[:, None] * [1, 7 if weekly else 1]
     pairs = zip(cases.series, target, strict=True)
     keys = np.array([crc32(ascii((data.ids[s], data.targets[t])).encode()) for s, t in pairs])
     return Dependence.of(history, periods, keys, forecast.horizon, noise)
