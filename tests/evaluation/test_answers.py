@@ -36,6 +36,13 @@ def test_a_step_with_no_reading_is_left_out_of_the_truth_and_of_the_paths():
     assert ff.backtest(panel(values), 12, "mean", windows=1, id="shop").totals.mae.item() < 10
 
 
+def test_with_no_level_a_meter_and_a_constant_are_asked_nothing():
+    values = [np.arange(100.5, 200), np.full(100, 3.5), noise(1, 100)[0]]
+    assert (
+        ff.backtest(panel(values), 4, "mean", windows=5, id="shop").crossings["count"].item() == 10
+    )
+
+
 def test_chances_that_are_right_lie_near_the_diagonal():
     result = ff.backtest(
         panel(noise(30, 500)), 8, "mean", windows=20, id="shop", settings={"context": 200}

@@ -50,6 +50,35 @@ def test_neighbouring_leads_are_as_alike_as_the_history_was(memory, low, high):
     assert low < correlation(paths[-1], paths[-2]) < high
 
 
+def test_a_weekly_pattern_in_hours_is_no_lasting_error():
+    weekdays = 9 * (np.arange(1008) // 24 % 7 < 5)
+    paths = forecast_of(noise(1, 1008) + weekdays, 24).paths(4000)[0, 0]
+    assert abs(correlation(paths[-1], paths[-2])) < 0.15
+
+
+def test_a_short_history_leaves_the_level_in_more_doubt():
+    short, long = (forecast_of(noise(30, steps), freq="MS").paths(500) for steps in (36, 900))
+    shares = [
+        (p.mean("lead").var("path") / p.var("path").mean("lead")).mean() for p in (short, long)
+    ]
+    assert shares[0] > 1.3 * shares[1]
+
+
+def test_what_a_walk_did_while_its_sensor_was_silent_is_shared_by_all_leads():
+    walk = noise(1, 900, 1)
+    fresh = forecast_of(walk, 10, "last").paths(4000)[0, 0]
+    late = forecast_of(walk, 10, "last", origin="2024-02-11").paths(4000)[0, 0]
+    assert correlation(fresh[0], fresh[-1]) < 0.55 < 0.75 < correlation(late[0], late[-1])
+
+
+def test_after_a_surprising_reading_a_path_keeps_to_one_level():
+    values = 60 + noise(1, 500)
+    values[0, -1] = 97
+    high = forecast_of(values, 6, "last").paths()[0, 0] > 80
+    assert 0.2 < high.mean() < 0.8
+    assert (high[0] == high[1]).mean() > 0.75
+
+
 def test_a_cycle_is_found_where_the_data_has_no_times():
     values = noise(1, 900)[0] + 9 * np.sin(np.arange(900) / 20 * 2 * np.pi)
     paths = ff.forecast(values, 24, "mean").paths(4000)[0, 0]
@@ -124,10 +153,20 @@ def test_a_long_horizon_takes_the_fourier_transform_to_the_same_paths(monkeypatc
     np.testing.assert_allclose(forecast.paths(10), dense, atol=1e-3)
 
 
-def test_student_values_become_normal_scores():
-    values = np.linspace(-8, 8, 99)
-    exact = stats.norm.ppf(stats.t.cdf(values, dependence._DEGREES))
-    np.testing.assert_allclose(dependence.normal_of_student(values), exact, atol=0.01)
+@pytest.mark.parametrize("degrees", [4, 7.5, 30])
+def test_student_values_become_normal_scores(degrees):
+    exact = np.linspace(-2.57, 2.57, 99)
+    values = stats.t.ppf(stats.norm.cdf(exact), degrees)
+    np.testing.assert_allclose(dependence.normal_of_student(values, degrees), exact, atol=0.01)
+
+
+def test_paths_have_calm_and_stormy_spells_only_if_the_history_had():
+    spells = np.repeat(np.random.default_rng(0).lognormal(0, 0.6, 20), 48)
+    paths = forecast_of(noise(2, 960) * [np.ones(960), spells], 48).paths(2000)[:, 0]
+    sizes = np.abs(paths - paths.median("path"))
+    halves = sizes[:, :24].mean("lead"), sizes[:, 24:].mean("lead")
+    steady, stormy = (correlation(*pair) for pair in zip(*halves, strict=True))
+    assert steady + 0.15 < stormy
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,12 @@ def test_part_of_a_day_and_series_that_end_apart_are_noted():
     assert "end at different times" in total
 
 
+def test_the_sum_of_a_running_total_is_pointed_out():
+    forecast = forecast_of(np.abs(noise(1, 200)).cumsum(axis=1))
+    assert "running total already" in forecast.reduce("sum").attrs["notes"][0]
+    assert not forecast.reduce("max").attrs["notes"]
+
+
 def test_hours_that_never_have_a_reading_add_nothing():
     rows = panel(np.full((1, 24 * 21), 2.5))
     forecast = ff.forecast(rows[rows.time.dt.hour.between(9, 16)], 24, "last", id="shop")

@@ -53,7 +53,7 @@ class Answers:
         truth[circular] %= TURN
         known, scale = ~np.isnan(truth), seasonal_error(forecast.data, forecast.cases)[case, target]
 
-        asked = [crossing] if crossing else _usual_crossings(forecast)
+        asked = {crossing: np.ones_like(forecast.made)} if crossing else _usual_crossings(forecast)
         ends, crossed = np.empty((2, len(case), len(DECILES))), np.empty((len(asked), len(case)))
         for place, paths in path_batches(forecast, case, target, _PATHS, 0):
             paths[~known[place]] = np.nan
@@ -61,13 +61,13 @@ class Answers:
             for counts, one in zip(crossed, asked, strict=True):
                 counts[place] = _count_crossed(paths, one, case[place], target[place])
 
-        # Directions have no total or peak, and a constant would pass any usual level or none.
+        # Directions have no total or peak.
         real = np.where(circular, np.nan, _ends(truth))
         median, scales = ends[..., DECILES.index(0.5)], np.stack([scale * known.sum(1), scale])
         totals, peaks = metrics.terms(real, median, ends, scales).sum(axis=1)
-        kept = np.full(len(case), True) if crossing else ~circular & (scale > 0)
         chances, happened = [], []
-        for counts, one in zip(crossed, asked, strict=True):
+        for counts, (one, wanted) in zip(crossed, asked.items(), strict=True):
+            kept = wanted[case, target]
             each = np.where(known, step_chances(forecast, one.above, one.below)[case, :, target], 0)
             chances.append(crossing_chance(counts, _PATHS, each, one.steps)[kept])
             happened.append(_count_crossed(truth[..., None], one, case, target)[kept] > 0)
@@ -104,14 +104,21 @@ def _count_crossed(
     return first_crossings(is_past(paths, *levels), crossing.steps)[0]
 
 
-def _usual_crossings(forecast: SeriesForecast) -> list[Crossing]:
-    """Levels that each history has passed in some of its recent horizons, but not in all."""
+def _usual_crossings(forecast: SeriesForecast) -> dict[Crossing, np.ndarray]:
+    """Levels from the peaks of recent horizons, each with the (cases, targets) that it tests.
+
+    It is no test of a direction, of a series that only rises, or of one that rests at that level.
+    """
     levels = np.empty((len(_USUAL_PEAKS), *forecast.made.shape))
+    tested = np.empty(levels.shape, bool)
     for place, part in forecast.batches(_HORIZONS_BACK):
         history = part.data.history(part.cases, _HORIZONS_BACK * part.horizon)
         peaks = np.fmax.reduce(history.reshape(len(history), -1, *part.absent.shape[1:]), axis=2)
+        falls = (history < np.fmax.accumulate(history, axis=1)).any(axis=1) & ~part.limits.circular
         # Sorting puts the horizons with no reading last.
         peaks, last = np.sort(peaks, axis=1), np.isfinite(peaks).sum(axis=1, keepdims=True) - 1
         for level, share in zip(levels, _USUAL_PEAKS, strict=True):
             level[place] = np.take_along_axis(peaks, np.rint(share * last).astype(int), 1)[:, 0]
-    return [Crossing(level, None, 1) for level in np.nan_to_num(levels)]
+        tested[:, place] = falls & (levels[:, place] > np.fmin.reduce(history, axis=1))
+    crossings = (Crossing(level, None, 1) for level in np.nan_to_num(levels))
+    return dict(zip(crossings, tested, strict=True))

@@ -29,7 +29,7 @@ class Crossings:
     lead: np.ndarray  # from 0: the median first crossing of the paths that cross; -1 if none does
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Crossing:
     """An event: lying past the levels, as in `is_past`, for some steps on end."""
 

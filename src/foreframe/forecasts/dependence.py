@@ -16,10 +16,16 @@ CONTEXT = 1024  # steps of history that are read
 # The autoregression's inputs: the mean of the values from the first to the last of these lags.
 _LAG_SPANS = ((1, 1), (2, 2), (1, 8), (1, 64))
 _RIDGE = 2.0  # pulls the coefficients of a short history toward zero, which is independence
-_DEGREES = 4  # of freedom of the Student copula: some paths are calm throughout, and some stormy
+# Degrees of freedom of the Student copula. With few, some paths are calm throughout, and some
+# stormy. A short history is taken to be like `_USUAL_DEGREES`, with the weight of a few horizons.
+_FEWEST_DEGREES, _USUAL_DEGREES, _MOST_DEGREES, _USUAL_WEIGHT = 4, 5, 30, 3
+_STORM_GAIN = 3.0  # errors far ahead vary more in size than the errors of one step do
+_STORM_SCORES = np.linspace(0.002, 4.5, 48)
 # The variance of an error in the level, as a share of that of the horizon's mean. It has a fixed
 # part, and one that is divided by the number of horizons that the history holds.
 _LEVEL_DOUBT, _SHORT_DOUBT = 0.3, 3.0
+_LONGEST_GAP = 256  # steps before the origin whose unseen shocks are followed
+_SURPRISE = 2.0  # after a surprising reading: the error common to all leads, over their own
 
 _COMPARED = 512  # newest errors, by which series are compared with each other
 _STRETCHES = 24  # sums of errors are compared over at least this many separate stretches
@@ -39,7 +45,7 @@ class Noise:
     count: int  # of paths
     mixtures: np.ndarray  # (_COMPARED, pool) a weight for each past step
     private: np.ndarray  # (pool,) each series reads this from a place of its own
-    picks: np.ndarray  # (leads + _DEGREES + 2, pairs of paths) places in the pool
+    picks: np.ndarray  # (leads + 4, pairs of paths) places in the pool
 
     @classmethod
     def of(cls, count: int, horizon: int, seed: int | None) -> "Noise":
@@ -48,16 +54,29 @@ class Noise:
             count,
             random.standard_normal((_COMPARED, pool), np.float32),
             random.standard_normal(pool, np.float32),
-            random.integers(pool, size=(horizon + _DEGREES + 2, (count + 1) // 2)),
+            random.integers(pool, size=(horizon + 4, (count + 1) // 2)),
         )
 
 
 @dataclass(frozen=True)
+class Histories:
+    """What is known before the origin of some rows, each one target of one series."""
+
+    values: np.ndarray  # (rows, steps) with NaN gaps
+    periods: np.ndarray  # (rows, 2) the steps in the main cycle, and in a multiple of that
+    gaps: np.ndarray  # (rows,) steps between the last reading and the origin
+    surprised: np.ndarray  # (rows,) true where the last reading widened the interval
+    keys: np.ndarray  # (rows,) a number of each row's own
+
+
+@dataclass(frozen=True)
 class Dependence:
-    """What is needed to draw the scores of some rows, each one target of one series."""
+    """What is needed to draw the scores of some rows."""
 
     response: np.ndarray  # (rows, leads) how much of a shock is left after 0, 1, 2 ... steps
+    carried: np.ndarray  # (rows, leads) the size of an error that is there before the origin
     doubt: np.ndarray  # (rows,) see `_LEVEL_DOUBT`
+    degrees: np.ndarray  # (rows,) of freedom
     shocks: np.ndarray  # (rows, pool) standard normal; correlated across rows as single errors
     slow_shocks: np.ndarray  # the same, correlated as sums of errors over many steps
 
@@ -65,14 +84,10 @@ class Dependence:
         return Dependence(*(getattr(self, one.name)[rows] for one in fields(self)))
 
     @classmethod
-    def of(
-        cls, history: np.ndarray, periods: np.ndarray, keys: np.ndarray, horizon: int, noise: Noise
-    ) -> "Dependence":
-        """From (rows, steps) histories with NaN gaps, and a number for each row.
-
-        `periods` are (rows, 2): the steps in each row's main cycle, and in a multiple of that.
-        """
-        coefficients, errors = _autoregression(_anomalies(history, periods))
+    def of(cls, histories: Histories, horizon: int, noise: Noise) -> "Dependence":
+        """Fit each row by itself."""
+        history = histories.values
+        coefficients, errors = _autoregression(_anomalies(history, histories.periods))
         horizons = np.maximum(np.count_nonzero(~np.isnan(history), axis=1) / horizon, 1)
         doubt = (_LEVEL_DOUBT + _SHORT_DOUBT / horizons).astype(np.float32)
         errors = errors[:, ::-1][:, :_COMPARED]  # newest first, so that all rows line up
@@ -80,7 +95,7 @@ class Dependence:
         errors = np.clip(_unit(errors, readings), -_LARGEST_ERROR, _LARGEST_ERROR)
         sums = _moving_sums(errors, np.clip(readings // _STRETCHES, 1, horizon))
         pool = len(noise.private)
-        private = sliding_window_view(np.tile(noise.private, 2), pool)[keys % pool]
+        private = sliding_window_view(np.tile(noise.private, 2), pool)[histories.keys % pool]
 
         def mixed(past: np.ndarray) -> np.ndarray:
             # The private part counts as one more error. It is all that a constant series has.
@@ -88,38 +103,77 @@ class Dependence:
             shocks -= shocks.mean(axis=1, keepdims=True)
             return np.asarray(shocks / shocks.std(axis=1, keepdims=True))
 
-        response = _response(coefficients, horizon)
-        return cls(response, doubt, mixed(errors), mixed(_unit(sums, readings)))
+        gaps = np.minimum(histories.gaps, _LONGEST_GAP)[:, None]
+        response = _response(coefficients, horizon + int(gaps.max()))
+        variances = np.cumsum(response.astype(float) ** 2, axis=1)
+        own = variances[:, :horizon]
+        carried = np.sqrt(np.take_along_axis(variances, np.arange(horizon) + gaps, axis=1) - own)
+        # Whether a surprising level lasts is one event, which all leads share.
+        carried = np.maximum(carried, _SURPRISE * np.sqrt(own) * histories.surprised[:, None])
+        shocks = mixed(errors), mixed(_unit(sums, readings))
+        degrees = _degrees(errors, horizon)
+        return cls(response[:, :horizon], carried.astype(np.float32), doubt, degrees, *shocks)
 
     def scores(self, noise: Noise) -> np.ndarray:
         """(rows, leads, paths) standard normal scores. Every second path mirrors the one before."""
         rows, horizon = self.response.shape
-        shocks = self.shocks.take(noise.picks[:-2], axis=1)
-        shocks, storm = shocks[:, :horizon], shocks[:, horizon:]
-        drift, level = self.slow_shocks.take(noise.picks[-2:], axis=1).swapaxes(0, 1)[:, :, None]
+        shocks = self.shocks.take(noise.picks[:-3], axis=1)
+        shocks, storm = shocks[:, :horizon], shocks[:, horizon]
+        slow = self.slow_shocks.take(noise.picks[-3:], axis=1)
+        drift, level, earlier = slow.swapaxes(0, 1)[:, :, None]
         # Series can share their slow swings and not their single steps. Replacing the mean of the
         # shocks gives them that, and leaves each series' own shocks independent normal draws.
         shocks += drift / np.float32(np.sqrt(horizon)) - shocks.mean(axis=1, keepdims=True)
 
-        spread = np.sqrt(np.cumsum(self.response**2, axis=1))[..., None]  # of each lead's error
+        # The standard deviation of each lead's error.
+        spread = np.sqrt(np.cumsum(self.response**2, axis=1) + self.carried**2)[..., None]
         in_mean = _convolved(self.response, 1 / spread[:, ::-1]) / horizon  # each shock's part
         doubt = self.doubt[:, None, None] * (in_mean**2).sum(axis=1, keepdims=True)
         errors = _convolved(self.response, shocks)
+        if self.carried.any():
+            errors += self.carried[..., None] * earlier
         errors /= spread
         errors += np.sqrt(doubt) * level
-        errors /= np.sqrt((1 + doubt) * (storm**2).mean(axis=1, keepdims=True))
+        errors /= np.sqrt((1 + doubt) * _chi_squares(storm, self.degrees)[:, None])
 
         scores = np.empty((rows, horizon, noise.count), np.float32)
-        scores[..., ::2] = errors = normal_of_student(errors)
+        scores[..., ::2] = errors = normal_of_student(errors, self.degrees[:, None, None])
         np.negative(errors[..., : noise.count // 2], out=scores[..., 1::2])
         return scores
 
 
-def normal_of_student(values: np.ndarray) -> np.ndarray:
-    """The normal scores of Student's t values, by a closed form that is right to 0.01."""
-    logs = np.log(1 + values**2 / (_DEGREES + 1 / 12))
-    factor = ((8 * _DEGREES + 1) / (8 * _DEGREES + 9)) ** 2 * (_DEGREES + 19 / 12)
+def normal_of_student(values: np.ndarray, degrees: np.ndarray | float) -> np.ndarray:
+    """The normal scores of Student's t values, by a formula that is right to 0.01 out to 99.5%."""
+    logs = np.log(1 + values**2 / (degrees + 1 / 12))
+    factor = ((8 * degrees + 1) / (8 * degrees + 9)) ** 2 * (degrees + 19 / 12)
     return np.asarray(np.copysign(np.sqrt(factor * logs), values))
+
+
+def _chi_squares(shocks: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """(rows, paths) chi-square values over their degrees of freedom, from normal shocks.
+
+    Only a shock's size counts, so series that move against each other still share their storms.
+    """
+    from scipy.special import chdtri, erf  # slow to import, and a plain forecast needs none
+
+    tables = chdtri(degrees[:, None], erf(_STORM_SCORES / np.sqrt(2))) / degrees[:, None]
+    pairs = zip(np.abs(shocks), tables, strict=True)
+    return np.array([np.interp(sizes, _STORM_SCORES, table) for sizes, table in pairs], np.float32)
+
+
+def _degrees(errors: np.ndarray, horizon: int) -> np.ndarray:
+    """(rows,) from how much more the errors' size varied between horizons than by chance."""
+    sizes, known = np.abs(errors), errors != 0
+    readings = np.maximum(known.sum(axis=1), 1)
+    sizes = np.where(known, sizes / (sizes.sum(axis=1) / readings + 1e-9)[:, None] - 1, 0)
+    widths = np.clip(readings // 4, 2, max(horizon, 2))
+    # The mean product of two sizes in one stretch is the variance of what they share.
+    sums, counts = (_moving_sums(each, widths) for each in (sizes, known))
+    shared = (sizes * (sums - sizes)).sum(axis=1) / np.maximum((counts - known).sum(axis=1), 1)
+    shared, weight = _STORM_GAIN * shared, readings / widths
+    shared = (weight * shared + _USUAL_WEIGHT / (2 * _USUAL_DEGREES - 2)) / (weight + _USUAL_WEIGHT)
+    degrees = 1 + 1 / (2 * np.maximum(shared, 1e-3))
+    return np.asarray(np.clip(degrees, _FEWEST_DEGREES, _MOST_DEGREES), np.float32)
 
 
 def _anomalies(history: np.ndarray, periods: np.ndarray) -> np.ndarray:

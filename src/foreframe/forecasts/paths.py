@@ -13,7 +13,7 @@ from foreframe.core.circle import TURN
 from foreframe.core.periods import choose_periods
 from foreframe.core.settings import is_number
 from foreframe.errors import InputError
-from foreframe.forecasts.dependence import CONTEXT, Dependence, Noise
+from foreframe.forecasts.dependence import CONTEXT, Dependence, Histories, Noise
 from foreframe.forecasts.limits import Limits
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def path_batches(
     for first in range(0, len(case), _FITTED_ROWS):
         pairs = case[first : first + _FITTED_ROWS], target[first : first + _FITTED_ROWS]
         rows = _one_target_each(forecast, *pairs)
-        dependence = _dependence(forecast, *pairs, noise)
+        dependence = Dependence.of(_histories(forecast, *pairs), forecast.horizon, noise)
         for place, some in rows.cases.batches(size):
             part, scores = rows.part(place), dependence[place].scores(noise)
             _in_lockstep(scores, part.limits)
@@ -131,10 +131,9 @@ def _one_target_each(
     return replace(empty, cases=cases, knots=knots, limits=limits, made=made, absent=absent)
 
 
-def _dependence(
-    forecast: "SeriesForecast", case: np.ndarray, target: np.ndarray, noise: Noise
-) -> Dependence:
-    data, cases, cycle = forecast.data, forecast.cases[case], season(forecast.data.clock.seconds)
+def _histories(forecast: "SeriesForecast", case: np.ndarray, target: np.ndarray) -> Histories:
+    data, asked, cycle = forecast.data, forecast.cases[case], season(forecast.data.clock.seconds)
+    cases = replace(asked, origins=np.clip(data.lengths[asked.series], 1, asked.origins.clip(1)))
     steps = max(CONTEXT, 4 * cycle)
     history = np.empty((len(case), min(steps, int(cases.origins.max())) if cycle > 1 else steps))
     for column in np.unique(target):
@@ -151,4 +150,5 @@ def _dependence(
     periods = periods[:, None] * [1, 7 if weekly else 1]
     pairs = zip(cases.series, target, strict=True)
     keys = np.array([crc32(ascii((data.ids[s], data.targets[t])).encode()) for s, t in pairs])
-    return Dependence.of(history, periods, keys, forecast.horizon, noise)
+    gaps = (asked.origins - cases.origins).clip(0) + np.isnan(history[:, ::-1]).argmin(axis=1)
+    return Histories(history, periods, gaps, forecast.surprised[case, target], keys)

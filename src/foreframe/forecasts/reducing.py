@@ -67,7 +67,7 @@ def reduce_series(
         figures[cells] = summary(samples, forecast.levels)
     columns = dict(zip(summary_names(forecast.levels), figures.T, strict=True))
     table = keyed(data, ids, plan.group, plan.target_of_cell, {"time": plan.start}, columns)
-    table.attrs["notes"] = _notes(forecast, plan, per, group)
+    table.attrs["notes"] = _notes(forecast, how, per, group)
     return table
 
 
@@ -147,7 +147,7 @@ def _blocks(
         yield [*block], np.stack([*block.values()])
 
 
-def _notes(forecast: "SeriesForecast", plan: Plan, per: Per, group: np.ndarray) -> tuple[str, ...]:
+def _notes(forecast: "SeriesForecast", how: str, per: Per, group: np.ndarray) -> tuple[str, ...]:
     """What a reader could take a figure to cover, and it does not."""
     data = forecast.data
     times = data.times(forecast.cases, -1, forecast.horizon + 1)[:, [0, 1, -2, -1]]
@@ -156,5 +156,11 @@ def _notes(forecast: "SeriesForecast", plan: Plan, per: Per, group: np.ndarray) 
         notes.append(
             "the combined series end at different times, and each adds its own forecast steps; "
             "pass --origin to forecast them all from one time"
+        )
+    if how == "sum" and (meters := np.argwhere(forecast.limits.meter & forecast.made)).size:
+        name = data.label(forecast.cases.series[meters[0, 0]], meters[0, 1])
+        notes.append(
+            f'"{name}" is a running total already, so the sum adds up its readings; '
+            "for how much it will rise, take its last reading from the max"
         )
     return tuple(notes)

@@ -86,7 +86,7 @@ def draw_case(axes: Axes, forecast: "SeriesForecast", target: int, paths: int = 
     time_axis(axes, data.clock)
     if zone := zone_of(data.clock):
         axes.set_xlabel(zone, loc="left", size=8, color=INK)
-    _hide_rounding(axes, history)
+    _hide_rounding(axes, np.concatenate([history, truth]))
 
 
 def zone_of(clock: Clock) -> str:
@@ -104,9 +104,9 @@ def _draw_band(axes: Axes, times: np.ndarray, low: np.ndarray, high: np.ndarray,
         axes.vlines(times[lone], low[lone], high[lone], color=FORECAST, alpha=0.35, linewidth=7)
 
 
-def _hide_rounding(axes: Axes, history: np.ndarray) -> None:
+def _hide_rounding(axes: Axes, readings: np.ndarray) -> None:
     """A constant's forecast differs from it by rounding, which must not set the scale."""
-    (low, high), known = axes.get_ylim(), history[~np.isnan(history)]
+    (low, high), known = axes.get_ylim(), readings[~np.isnan(readings)]
     if len(known) and np.ptp(known) <= 1e-9 * abs(known[0]):
         room = 0.05 * abs(known[0]) or 1.0
         axes.set_ylim(min(low, known[0] - room), max(high, known[0] + room))

@@ -86,6 +86,15 @@ def test_the_best_and_worst_forecasts_are_those_with_the_least_and_most_error():
     assert found == {"Best": ("a", 2), "Typical": ("b", 4), "Worst": ("c", 6)}
 
 
+def test_a_window_that_is_all_but_flat_is_no_example():
+    wave = np.sin(np.arange(200.0)) + 2
+    idle = np.where(np.arange(200) < 150, wave, 0)
+    idle[-2] = 0.001
+    outcome = ff.backtest(pd.DataFrame({"busy": wave, "idle": idle}), 6, "last", windows=4)
+    shown = cases.telling_examples(outcome.outcomes["last"], "mase")
+    assert [example.label for example, _ in shown.values()] == ["busy"] * 3
+
+
 def test_the_error_map_shows_where_the_errors_are_with_north_up():
     data = (0 * maps(channels=1)).assign_coords(y=np.arange(6.0))
     data[:, -1, 0] = np.arange(90)[:, None]  # the north-west corner

@@ -6,9 +6,11 @@ import numpy as np
 
 from foreframe.core import metrics
 from foreframe.evaluation.report.charts import panel
-from foreframe.evaluation.series import SeriesOutcome
+from foreframe.evaluation.series import SeriesOutcome, seasonal_error
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.forecasts.series_plots import draw_case
+
+_LEAST_MOVE = 0.25  # of a window worth showing, as a share of the usual change over a season
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,15 @@ def telling(errors: np.ndarray) -> dict[str, int]:
 def telling_examples(outcome: SeriesOutcome, metric: str) -> dict[str, tuple[Example, float]]:
     """With each one's error.
 
-    A window in which nothing moves, or which is mostly gaps, would tell nothing.
+    A window that is all but flat, or which is mostly gaps, would tell nothing.
     """
     errors, forecast = metrics.scores(outcome.by_case)[metric], outcome.forecast
     data, readings = forecast.data, outcome.by_case[..., metrics.TERMS.index("count")]
     first = -1 if forecast.horizon == 1 else 0  # a single step has only the last to differ from
     values = data.window(data.values, forecast.cases, first, forecast.horizon, data.lengths)
-    moves = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+    ranges = np.fmax.reduce(values, axis=1) - np.fmin.reduce(values, axis=1)
+    moves = ranges > _LEAST_MOVE * np.nan_to_num(seasonal_error(data, forecast.cases))
+    moves = moves if moves.any() else ranges > 0
     told = moves & (2 * readings >= readings.max(where=moves, initial=0))
     chosen = telling(np.where(told, errors, np.nan).ravel())
     return {

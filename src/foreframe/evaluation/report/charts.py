@@ -13,6 +13,7 @@ from foreframe.evaluation.report.standings import HEADINGS, Standings
 from foreframe.evaluation.scores import INTERVALS
 from foreframe.models.catalog import BASELINES
 
+_FEWEST_JOINED = 10  # chances in a group, for a line to be drawn through its dot
 _MODEL_COLOURS = ("#1f6fb4", "#b03a8c", "#1b9473", "#6a4fc4", "#c23b22")
 _BASELINE_LINES = dict(
     zip(
@@ -86,7 +87,8 @@ def reliability_chart(standings: Standings, tables: Mapping[str, pd.DataFrame]) 
     lines = lines_of(standings)
     for label, table in reversed([*tables.items()]):
         (colour, style), width = lines[label], 2 if label == standings.leader else 1.3
-        axes.plot(table.chance, table.happened, color=colour, ls=style, lw=width)
+        sure = table[table["count"] >= _FEWEST_JOINED]
+        axes.plot(sure.chance, sure.happened, color=colour, ls=style, lw=width)
         areas = 8 + 250 * table["count"] / table["count"].sum()
         axes.scatter(table.chance, table.happened, areas, color=colour, zorder=3, clip_on=False)
     return picture

@@ -89,7 +89,7 @@ def _answers(result: "Backtest") -> dict[str, object]:
     pair = {label: answers[label].reliability for label in (standings.leader, standings.baseline)}
     leader, made = answers[standings.leader], standings.outcomes[standings.leader].forecast.made
     return {
-        "by_answer": tables.by_answer(standings, answers),
+        "by_answer": tables.by_answer(standings, answers) if len(result.leads) > 1 else None,
         "by_crossing": tables.by_crossing(standings, answers),
         "chart": charts.reliability_chart(standings, pair),
         "lines": {
@@ -136,7 +136,7 @@ def _extent(result: "Backtest") -> str:
     )
     step = f" of {data.clock.freq}" if data.clock.freq else ""
     step = step if step[4:5].isdigit() else step.replace("of ", "of 1")
-    names = ", ".join(name[:40] for name in data.targets[:3])
+    names = ", ".join(name if len(name) <= 40 else f"{name[:39]}…" for name in data.targets[:3])
     more = f" and {len(data.targets) - 3:,} more" * (len(data.targets) > 3)
     return (
         f"{names}{more} in {size}; {counted(windows, 'window')}, "
