@@ -90,7 +90,7 @@ def test_a_doubt_is_a_question_whose_every_answer_gives_a_forecast(name):
         ),
         (
             "log.csv: --freq is h; leave it out",
-            "log.csv: the time between readings is h. Leave it out.",
+            "log.csv: the time between readings is 1 hour. Leave it out.",
             ["freq"],
         ),
         ('a lone " and "7"', 'A lone " and "7".', []),

@@ -8,8 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from foreframe.core.wording import counted
+
 _QUOTED = r'"[^"]*"'  # users' own text, in which nothing is a flag or the end of a clause
 _FLAG = r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)"
+_UNITS = {
+    "s": "second", "min": "minute", "h": "hour", "D": "day", "B": "working day", "W": "week",
+    "M": "month", "Q": "quarter", "Y": "year",
+}  # fmt: skip
+# A step as pandas spells it, such as 15min, MS or W-SUN.
+_STEP = (
+    r"\b(?P<lead>(?:steps?|one) of |(?:are|is) )"
+    rf"(?P<count>\d*)(?P<unit>{'|'.join(_UNITS)})[SE]?(-[A-Z]{{3}})?\b"
+)
 _NOUNS = {
     "ahead": "the coming values",
     "aggregate": "combining readings",
@@ -61,14 +72,20 @@ def _without_flags(message: str) -> str:
         return f'"{len(own) - 1}"'
 
     text = re.sub(r" \((--[a-z-]+|bounds lifts [a-z ]+)\)", "", re.sub(_QUOTED, set_aside, message))
-    cause, *fixes = re.split(r"; |\n|\. (?=Pass )", text)
+    cause, *fixes = re.split(r'; (?!")|\n|\. (?=Pass )', text)
     cause = re.sub(_FLAG, lambda flag: _NOUNS.get(flag[1], flag[1].replace("-", " ")), cause)
     remedies = (
         ", or ".join(one for one in fix.split(", or ") if "--" not in one and "=" not in one)
         for fix in fixes
     )
     text = " ".join(_sentence(one) for one in (cause, *remedies) if one)
+    text = re.sub(_STEP, _step_in_words, text)
     return re.sub(r'"(\d+)"', lambda place: own[int(place[1])], text)
+
+
+def _step_in_words(found: re.Match[str]) -> str:
+    count = int(found["count"] or 1)
+    return f"{found['lead']}{counted(count, _UNITS[found['unit']])}"
 
 
 def _sentence(text: str) -> str:

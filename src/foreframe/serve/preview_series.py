@@ -78,6 +78,7 @@ def _charts(
         lines = {"history": known, "low": low, "median": median, "high": high}
         charts[ids[case]["id"], data.targets[target]] = {
             "label": data.label(cases.series[case], target),
+            "is_made": bool(forecast.made[case, target]),
             "axis": int(axis_of[case]),
             "decimals": decimals,
             "chances": {side: each[case, :, target].tolist() for side, each in chances.items()},

@@ -49,7 +49,7 @@ function show(answer) {
   byId("download-warnings").hidden = !facts.series?.some((one) => one.status !== "ok" || one.probability != null);
   const { clock, horizon } = facts;
   const step = clock.seconds ? `, in steps of ${duration(1, clock)}` : "";
-  byId("status").textContent = `Forecast for ${duration(horizon, clock)}${step}.${clock.zone ? ` Times are in ${clock.zone}.` : ""}`;
+  byId("status").textContent = `Forecast for ${duration(horizon, clock)}${step}.${clock.zone ? ` Times are in ${clock.zone.replace(/^[-+]/, "UTC$&")}.` : ""}`;
   if (hadFocus) settings.form.elements.target.focus();
 }
 

@@ -25,7 +25,7 @@ export function forgetSeries() {
 
 export function showSeries(given) {
   facts = given;
-  chosen = facts.series.find((one) => one.label === picked) ?? matches()[0] ?? facts.series[0];
+  chosen = facts.series.find((one) => one.label === picked) ?? matches().find((one) => one.is_made) ?? facts.series[0];
   byId("finder").hidden = facts.series.length === 1;
   showList();
   showChosen();
@@ -106,7 +106,8 @@ function answers(axis, show) {
     return [...boxes, box(toneOf(chosen), `${capital(chance(probability))} chance of ${event} within ${duration(horizon, clock)}.`, when)];
   }
   const last = median.findLastIndex((value) => value != null);
-  if (last < 0) return [...boxes, element("p", {}, "There are too few readings to forecast this series.")];
+  const none = chosen.is_made ? "It usually has no readings at these times. Look further ahead." : "It has too few recent readings for a forecast.";
+  if (last < 0) return [...boxes, element("p", {}, none)];
   const when = timeInWords(axis.wall[chosen.history.length + last], clock.seconds);
   return [...boxes, element("p", {}, `For ${when}, expect about `, element("b", {}, show(median[last])), `, and likely ${show(low[last])} to ${show(high[last])}.`)];
 }
