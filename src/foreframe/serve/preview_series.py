@@ -71,6 +71,7 @@ def _charts(
     times = data.times(cases, -steps, horizon)
     _, firsts, axis_of = np.unique(times[:, steps], return_index=True, return_inverse=True)
     ids = json.loads(json_rows(pd.DataFrame({"id": data.id_table.index[cases.series]})))
+    only_rises = forecast.limits.meter & ~forecast.limits.restarts.any(axis=1)
     charts = {}
     for case, target in np.ndindex(forecast.made.shape):
         known, (low, median, high) = history[case, :, target], quantiles[case, :, target].T
@@ -79,6 +80,7 @@ def _charts(
         charts[ids[case]["id"], data.targets[target]] = {
             "label": data.label(cases.series[case], target),
             "is_made": bool(forecast.made[case, target]),
+            "is_meter": bool(only_rises[case, target]),
             "axis": int(axis_of[case]),
             "decimals": decimals,
             "chances": {side: each[case, :, target].tolist() for side, each in chances.items()},

@@ -24,7 +24,7 @@ export function drawChart(holder, { axis, seconds, lines, band, describe, start 
   const options = {
     ...size(),
     legend: { show: false },
-    padding: [10, 12, 0, 0],
+    padding: [10, 22, 0, 0],
     cursor: { y: false, drag: { x: false }, points: { size: (_, place) => (place > edges.length && !lines[place - edges.length - 1].dashed ? 8 : 0) } },
     scales: { x: { time: Boolean(seconds) } },
     axes: [seconds ? timeAxis(axis) : AXIS, { ...AXIS, values: (_, ticks) => ticks.map((tick) => number(tick)), size: (_, labels) => 16 + 7.5 * Math.max(2, ...(labels ?? []).map((label) => label.length)) }],

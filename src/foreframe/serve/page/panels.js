@@ -66,9 +66,12 @@ function showTotals({ forecast, notes }, content) {
       line("td", (isMap ? `${row.id}: ` : "") + period(row), show(row.forecast), `${show(row["q0.1"])} to ${show(row["q0.9"])}`))));
   const download = savesOnClick(button("Download this table", null, "plain"), () => ({ ...totalsRequest({ format: "csv" }), ending: "totals.csv" }));
   const own = notes.filter((note) => !facts.notes.some(({ source }) => source === note));
+  if (!isMap && chosenSeries().is_meter && byId("reduce").value === "sum") {
+    own.push("this is a meter, so the sum of its readings is not what is used; the peak is its reading at the end");
+  }
   content.replaceChildren(
     element("div", { className: "scroll", tabIndex: 0 }, table),
-    ...own.map((note) => element("p", { className: "quiet" }, `${capital(note.replace(/; pass --.*/, ""))}.`)),
+    ...own.map((note) => element("p", { className: "quiet" }, `${capital(note.replace(/[;,] (or )?pass --.*/, ""))}.`)),
     element("div", { className: "controls" }, download),
   );
 }

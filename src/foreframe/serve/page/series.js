@@ -75,7 +75,7 @@ function showChosen() {
   byId("answer").replaceChildren(...answers(axis, show));
 
   // The forecast sets out from the last reading, so that no gap lies between the two.
-  const ahead = (values) => [...history.map((value, place) => (place === start - 1 ? value : null)), ...values];
+  const ahead = (values) => [...history.map((value, place) => (place === start - 1 && values[0] != null ? value : null)), ...values];
   const lines = [
     { label: "Readings", colour: "#333b45", width: 1.5, values: [...history, ...median.map(() => null)] },
     { label: "Forecast", colour: "#1f6fb4", values: ahead(median) },
@@ -109,7 +109,9 @@ function answers(axis, show) {
   const none = chosen.is_made ? "It usually has no readings at these times. Look further ahead." : "It has too few recent readings for a forecast.";
   if (last < 0) return [...boxes, element("p", {}, none)];
   const when = timeInWords(axis.wall[chosen.history.length + last], clock.seconds);
-  return [...boxes, element("p", {}, `For ${when}, expect about `, element("b", {}, show(median[last])), `, and likely ${show(low[last])} to ${show(high[last])}.`)];
+  const newest = chosen.history.findLast((value) => value != null);
+  const used = chosen.is_meter && newest != null && ` That is ${show(median[last] - newest)} more than the meter's last reading.`;
+  return [...boxes, element("p", {}, `For ${when}, expect about `, element("b", {}, show(median[last])), ` (likely ${show(low[last])} to ${show(high[last])}).`, used)];
 }
 
 search.addEventListener("input", () => {
