@@ -130,10 +130,11 @@ def speed() -> None:
 
 
 def memory(count: int = 100_000) -> None:
+    """Paths are drawn in batches of a fixed size, so their number changes only the time."""
     forecast = ff.forecast(simulated(count, 100), 48, "seasonal")
     questions = {
-        "reduce": lambda: forecast.reduce("sum", per="1D"),
-        "crossing": lambda: forecast.crossing(above=60),
+        "reduce": lambda: forecast.reduce("sum", per="1D", paths=100),
+        "crossing": lambda: forecast.crossing(above=60, paths=100),
     }
     for name, question in questions.items():
         tracemalloc.start()

@@ -9,6 +9,7 @@ import foreframe as ff
 from foreframe.cli import flags
 from foreframe.cli.flags import reads_data, source_of
 from foreframe.cli.show import printable, show_json
+from foreframe.core.wording import counted
 
 if TYPE_CHECKING:
     import numpy as np
@@ -53,10 +54,13 @@ def _overview(facts: dict[str, Any]) -> list[str]:
         "span": facts["first"] and f"{facts['first']} to {facts['last']}",
     }
     if facts["kind"] == "grid":
-        lines["grid"] = "{:,} frames of {} x {} cells, {} channel(s)".format(*facts["shape"])
+        frames, rows, columns, channels = facts["shape"]
+        size = f"{counted(frames, 'frame')} of {rows} x {columns} cells"
+        lines["grid"] = f"{size}, {counted(channels, 'channel')}"
     else:
         lines["series"] = (
-            f"{facts['series']:,}, of {facts['steps']:,} steps from {facts['rows']:,} rows"
+            f"{facts['series']:,}, of {counted(facts['steps'], 'step')} "
+            f"from {counted(facts['rows'], 'row')}"
         )
         lines["gaps"] = f"{facts['gaps']:,} values missing" if facts["gaps"] else "none"
     shown = [*lines.items(), *(("note", note) for note in facts["notes"])]

@@ -8,6 +8,7 @@ from typer import Argument, Option
 import foreframe as ff
 from foreframe.cli.flags import listed, source_of
 from foreframe.cli.show import show_notes, tell
+from foreframe.core.wording import counted
 
 
 def rasterize(
@@ -69,4 +70,5 @@ def rasterize(
     )
     show_notes(grid.notes)
     frames, rows, columns, channels = grid.shape
-    tell(f"wrote {out}: {frames:,} frames of {rows} x {columns} cells, {channels} channel(s)")
+    size = f"{counted(frames, 'frame')} of {rows} x {columns} cells"
+    tell(f"wrote {out}: {size}, {counted(channels, 'channel')}")

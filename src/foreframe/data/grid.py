@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 import numpy as np
 
 from foreframe.core.overlap import SourcePattern
+from foreframe.core.wording import counted
 from foreframe.data.clock import Clock
 from foreframe.data.options import ReadOptions
 from foreframe.data.summary import Summary
@@ -79,7 +80,8 @@ class Grid:
     def __repr__(self) -> str:
         _, rows, columns, channels = self.shape
         return (
-            f"<Grid: {len(self):,} frames of {rows} x {columns} cells, {channels} channel(s); "
+            f"<Grid: {counted(len(self), 'frame')} of {rows} x {columns} cells, "
+            f"{counted(channels, 'channel')}; "
             f"steps of {self.clock.freq or 'no stated length'}>"
         )
 

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from foreframe.core.overlap import SourcePattern
 from foreframe.core.quantities import Quantity, quantity_of
+from foreframe.core.wording import counted
 from foreframe.data.clock import Clock
 from foreframe.data.conventions import Conventions
 from foreframe.data.options import ReadOptions
@@ -95,7 +96,7 @@ class Series:
     def __repr__(self) -> str:
         return (
             f"<Series: {len(self):,} series of {', '.join(self.targets)}; "
-            f"{self.lengths.sum():,} steps of {self.clock.freq or 'no stated length'}>"
+            f"{counted(self.lengths.sum(), 'step')} of {self.clock.freq or 'no stated length'}>"
         )
 
     def _repr_html_(self) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from foreframe.core import metrics
 from foreframe.core.settings import is_number
+from foreframe.core.wording import counted
 from foreframe.errors import InputError
 
 Forecast = TypeVar("Forecast", covariant=True)
@@ -53,7 +54,8 @@ def count_windows(asked: int | None, possible: int, steps: int, horizon: int, st
     """
     if possible < 1:
         raise InputError(
-            f"{steps:,} steps are too few to backtest a horizon of {horizon}; shorten the horizon"
+            f"with {counted(steps, 'step')}, there are too few to backtest a horizon of {horizon}; "
+            "shorten the horizon"
         )
     if asked is None:
         period = min(steps // 5, _DEFAULT_WINDOWS * max(horizon, stride))
@@ -61,7 +63,7 @@ def count_windows(asked: int | None, possible: int, steps: int, horizon: int, st
         return int(np.clip((period - horizon) // stride + 1, 1, min(possible, most)))
     if not is_number(asked, Integral) or not 1 <= asked <= possible:
         raise InputError(
-            f"the data has room for 1 to {possible:,} windows of {horizon} steps, not {asked}; "
-            "change --windows or the horizon"
+            f"the data has room for {'1 to ' * (possible > 1)}{counted(possible, 'window')} of "
+            f"{counted(horizon, 'step')}, not {asked}; change --windows or the horizon"
         )
     return int(asked)

@@ -46,7 +46,7 @@ class SeriesWindows:
         usable = origins >= max(horizon, 2)
         series, window = np.nonzero(usable)
         short = int((~usable.all(axis=1)).sum())
-        note = f"{short:,} series too short for all {windows} windows: scored on those that fit"
+        note = f"{short:,} series too short for some windows: scored on those that fit"
         return cls(
             data, leads, windows, Cases(series, origins[usable]), window, (note,) * bool(short)
         )

@@ -12,6 +12,7 @@ import pandas as pd
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike, check_writable
 from foreframe.core.overlap import SourcePattern, check_apart
 from foreframe.core.settings import is_number
+from foreframe.core.wording import counted
 from foreframe.data.channels import places_of
 from foreframe.data.grid import MEANING_ATTRIBUTES, Grid
 from foreframe.errors import InputError
@@ -64,8 +65,8 @@ class GridForecast:
     def __repr__(self) -> str:
         leads, rows, columns, channels = self.mean.shape
         return (
-            f"<GridForecast by {self.model}: {leads} lead(s) of {rows} x {columns} cells, "
-            f"{channels} channel(s)>"
+            f"<GridForecast by {self.model}: {counted(leads, 'lead')} of {rows} x {columns} cells, "
+            f"{counted(channels, 'channel')}>"
         )
 
     def _repr_html_(self) -> str:

@@ -18,6 +18,7 @@ from foreframe.core.quantiles import (
     column_names,
     interpolate,
 )
+from foreframe.core.wording import counted
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
 from foreframe.forecasts.crossing import Lasting, check_level, crossing_table, series_crossings
@@ -57,7 +58,7 @@ class SeriesForecast:
 
     def __repr__(self) -> str:
         return (
-            f"<SeriesForecast by {self.model}: {self.horizon} steps of "
+            f"<SeriesForecast by {self.model}: {counted(self.horizon, 'step')} of "
             f"{', '.join(self.data.targets)} for {len(self.cases):,} series>"
         )
 

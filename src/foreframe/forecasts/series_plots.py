@@ -112,6 +112,7 @@ def _hide_rounding(axes: Axes, readings: np.ndarray) -> None:
         axes.set_ylim(min(low, known[0] - room), max(high, known[0] + room))
     if hasattr(formatter := axes.yaxis.get_major_formatter(), "set_useOffset"):
         formatter.set_useOffset(False)
+        axes.ticklabel_format(axis="y", scilimits=(-5, 12))
 
 
 def _draw_levels(

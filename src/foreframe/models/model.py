@@ -13,6 +13,7 @@ from foreframe.core.files import PathLike, path_of
 from foreframe.core.quantiles import levels_of
 from foreframe.core.stored import rebuilt, require
 from foreframe.core.version import __version__
+from foreframe.core.wording import counted
 from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.data.series import Cases
@@ -50,7 +51,8 @@ class Model:
 
     def __repr__(self) -> str:
         return (
-            f"<Model {self.name}: {self.horizon} steps of {self.schema.freq or 'no stated length'} "
+            f"<Model {self.name}: {counted(self.horizon, 'step')} of "
+            f"{self.schema.freq or 'no stated length'} "
             f"ahead, for {', '.join(self.schema.targets)}>"
         )
 
