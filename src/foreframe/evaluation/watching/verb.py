@@ -53,6 +53,8 @@ def watch(
     lasting: Lasting = None,
     origin: Moment = None,
     silence: Horizon = None,
+    holidays: str | None = None,
+    related: bool = False,
     bounds: Bounds = None,
     device: str | None = None,
     **options: Unpack[ReadArguments],
@@ -66,7 +68,9 @@ def watch(
     """
     chosen, sides = resolve(model, device), {"above": above, "below": below}
     sensors = Sensors.read(data, chosen, ReadOptions.of(options), sides, levels, origin)
-    return sensors.check(chosen, horizon, chance, silence, bounds, device, lasting)
+    return sensors.check(
+        chosen, horizon, chance, silence, bounds, device, lasting, holidays, related
+    )
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,8 @@ class Sensors:
         bounds: Bounds,
         device: str | None = None,
         lasting: Lasting = None,
+        holidays: str | None = None,
+        related: bool = False,
     ) -> Watch:
         """With the arguments of `watch`."""
         data, now, leads = self.data, self.now, self.leads(model, horizon)
@@ -127,8 +133,12 @@ class Sensors:
         has_level = ~np.isnan(np.fmax(*self.levels.values())) & (record.age < RECENT)
         require_room(int(has_level.sum()), len(leads), PATHS)
         if not isinstance(model, Model):
-            job = Job(name_for(data, model), leads, {}, budget_of(None, None, 0, device))
-            model = ready_or_trained(data, job)
+            budget = budget_of(None, None, 0, device)
+            model = ready_or_trained(
+                data, Job(name_for(data, model), leads, {}, budget, holidays, related)
+            )
+        elif holidays or related:
+            raise InputError("this model is already fitted; holidays and related belong to fit")
         forecaster, name, notes = model.forecaster, model.name, [*data.notes, *model.notes]
 
         def forecast(cases: Cases, steps: int) -> SeriesForecast:
