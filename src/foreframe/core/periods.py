@@ -1,12 +1,29 @@
-"""The periods of a series: those that its step implies, and those found in its values."""
+"""The periods of a series: those that its step implies, and those found in its values.
+
+The decoder uses this for each series, and `swin` for the strongest patterns of a map. Periods are
+compared by their `_unlikeness`, which is 0 where the values repeat exactly and 1 for noise.
+"""
 
 import numpy as np
 
 from foreframe.core.calendar import DAY, YEAR
 
-SHORTEST_CONTEXT = 384
+SHORTEST_CONTEXT = 384  # a period up to this length is kept before the history holds one whole
 
 _SEARCHED = 2048  # the newest steps, among which periods are sought
+
+# When a period that was found takes the place of the calendar's main one.
+_SAME_PERIOD = 0.02  # a lag this near to a whole number of days is the day; a tide is 3.5% longer
+_CLEAR_GAIN = 0.2  # the calendar is usually right, so a rival must win by more than luck gives
+_MUCH_SHORTER, _NEARLY_AS_GOOD = 4, 0.1  # a quick cycle that divides the day wins a near tie
+# A tide nearly repeats after a day, but has slipped far after three; a true day has not.
+_SLIP_CYCLES, _SLIP_SHARE, _SLIP_LOSS = 3, 0.8, 0.5
+
+# When the lag that repeats best becomes the long period. It is the best of a thousand, so it must
+# win by a share, and by a margin that keeps two clean cycles from trading places over rounding.
+_LONG_SHARE, _LONG_MARGIN = 0.7, 0.02
+_OTHER_PERIOD = 0.03  # a lag nearer than this to a known period lies in that period's own dip
+_DRIFT = 0.005  # of a lag, beside one step of rounding: within it, it is so many main periods
 
 
 def calendar_periods(step_seconds: float) -> tuple[float, float]:
@@ -34,24 +51,28 @@ def choose_periods(
 
     def at(period: np.ndarray) -> np.ndarray:
         lag = np.rint(period).astype(int)
+        # A lag is judged only where the history holds it twice.
         inside = (lag > 1) & (2 * lag <= np.minimum(lengths, _SEARCHED))
         return np.where(inside, np.minimum(unlikeness[rows, lag * inside], 1), 1)
 
     first, best = _dips(unlikeness, seen.sum(axis=1), np.minimum(lengths, _SEARCHED))
     turns = first / main
-    of_calendar = (main > 1) & (np.abs(turns - np.rint(turns)) < 0.02 * turns)
-    much_shorter = (4 * first <= main) & (at(first) < at(main) + 0.1)
-    # A tide nearly repeats after a day, but has slipped far after three.
-    slips = (6 * main <= lengths) & (at(first) < 0.8 * at(main)) & (at(3 * main) > at(first) + 0.5)
-    replaces = (first > 1) & ~of_calendar & ((at(first) < at(main) - 0.2) | much_shorter | slips)
+    of_calendar = (main > 1) & (np.abs(turns - np.rint(turns)) < _SAME_PERIOD * turns)
+    much_shorter = (_MUCH_SHORTER * first <= main) & (at(first) < at(main) + _NEARLY_AS_GOOD)
+    slips = (2 * _SLIP_CYCLES * main <= lengths) & (at(first) < _SLIP_SHARE * at(main))
+    slips &= at(_SLIP_CYCLES * main) > at(first) + _SLIP_LOSS
+    clearly_better = at(first) < at(main) - _CLEAR_GAIN
+    replaces = (first > 1) & ~of_calendar & (clearly_better | much_shorter | slips)
+    # The calendar's period then becomes the long one. With no clock, the cycle may well be a day.
     long = np.where(replaces, np.where(main > 1, main, 7 * first), long)
     rival = np.minimum(at(long), at(np.where(replaces, first, main)))
-    beaten = (best > 1) & (at(best) < 0.7 * rival - 0.02)
-    beaten &= (np.abs(best - long) > 0.03 * long) & (np.abs(best - main) > 0.03 * main)
+    beaten = (best > 1) & (at(best) < _LONG_SHARE * rival - _LONG_MARGIN)
+    for known in (long, main):
+        beaten &= np.abs(best - known) > _OTHER_PERIOD * known
     for row in np.flatnonzero(replaces):
         main[row] = _refined(centred[row, -lengths[row] :], first[row])
     multiple = np.rint(best / main) * main
-    best = np.where(np.abs(multiple - best) <= 1 + 0.005 * best, multiple, best)
+    best = np.where(np.abs(multiple - best) <= 1 + _DRIFT * best, multiple, best)
     long = np.where(beaten, best, long)
     long = np.where((long > 1) & (long <= np.maximum(lengths, SHORTEST_CONTEXT - 1)), long, main)
     return np.stack([main, long], axis=1)
@@ -94,6 +115,7 @@ def _dips(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first lag at which a series clearly repeats, and that at which it repeats best; or 1."""
     lags = np.arange(unlikeness.shape[1])
+    # Noise makes dips of about 1 / sqrt(count), and deeper ones at lags that fit in few times.
     chance = 0.1 + 2.5 / np.sqrt(np.maximum(counts, 1))[:, None] + lags / lengths[:, None]
     depth = np.where((lags >= 2) & (lags <= lengths[:, None] / 2.5), 1 - unlikeness, 0)
     depth[depth < np.minimum(chance, 0.9)] = 0
@@ -101,9 +123,11 @@ def _dips(
 
     def earliest(enough: np.ndarray) -> np.ndarray:
         start = (depth >= enough).argmax(axis=1)[:, None]
+        # The bottom of this dip lies before the next one, which is at twice the lag.
         lag = np.where((lags >= start) & (lags <= 1.4 * start), depth, 0).argmax(axis=1)
         return np.where(deepest[:, 0] > 0, lag, 1).astype(float)
 
+    # Multiples of a period dip as deep as it does, so the earliest lag that comes close is taken.
     return earliest(0.65 * deepest), earliest(deepest - 0.02)
 
 
