@@ -39,7 +39,7 @@ class CellDistributions:
     @cached_property
     def knots(self) -> np.ndarray:
         """(leads, y, x, channel, KNOTS) quantiles before the limits; NaN with no forecast."""
-        return self.make_knots()
+        return np.ascontiguousarray(self.make_knots())
 
     @cached_property
     def shifts(self) -> np.ndarray | None:
@@ -168,7 +168,7 @@ def _fast_length(cells: int) -> int:
 
 def _upstream(shifts: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """(cells,) where each cell's contents came from, as an index into a wrapped map of `size`."""
-    rows, columns = np.indices(shifts.shape[1:], sparse=True)
+    rows, columns = np.arange(shifts.shape[1])[:, None], np.arange(shifts.shape[2])
     return np.ravel((rows - shifts[1]) % size[0] * size[1] + (columns - shifts[0]) % size[1])
 
 

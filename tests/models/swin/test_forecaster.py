@@ -8,7 +8,7 @@ import foreframe as ff
 from foreframe.data.grid import WHOLE
 from foreframe.models.forecaster import Job
 from foreframe.models.grids.windows import Window
-from foreframe.models.swin import calibration, forecaster
+from foreframe.models.swin import forecaster, lattices
 from foreframe.models.swin.inputs import inputs_of
 from foreframe.simulated import city
 from foreframe.training.budget import Budget
@@ -95,7 +95,7 @@ def test_a_forecast_has_no_seams_and_its_leads_do_not_depend_on_each_other(monke
 
 
 def test_only_a_smooth_forecast_is_made_on_a_lattice(monkeypatch):
-    monkeypatch.setattr(calibration, "_GRAIN_FROM", 0)
+    monkeypatch.setattr(lattices, "_GRAIN_FROM", 0)
     rng = np.random.default_rng(0)
     hill = 10 * np.sin(np.arange(33) / 12)[:, None] * np.sin(np.arange(30) / 12)
     noisy = hill * rng.uniform(0, 2, (60, 1, 1))

@@ -4,7 +4,7 @@ import pytest
 import foreframe as ff
 from foreframe.data.grid import WHOLE
 from foreframe.models.grids.windows import Window
-from foreframe.models.swin.cycles import find_periods
+from foreframe.models.swin.cycles import find_cycle
 from foreframe.models.swin.inputs import Plan
 from foreframe.models.swin.motion import moves, shifts_of
 from foreframe.simulated import city
@@ -39,7 +39,7 @@ def test_paths_start_from_the_last_frame_that_has_values():
 def test_motion_and_cycles_are_used_where_the_data_has_them(frames, moving, period):
     grid = ff.read(frames)
     assert moves([grid.window(stop, range(-5, 0)) for stop in (9, 20, 40)]) == moving
-    assert find_periods(grid, len(grid))[0] == period
+    assert find_cycle(grid, len(grid))[0] == period
 
 
 @pytest.mark.parametrize("frames", [2, 3, 7])

@@ -1,89 +1,92 @@
 """What held-out frames say: how far to trust the network, and where its quantiles lie."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from foreframe.core.quantiles import KNOTS
-from foreframe.models.swin.candidates import TINY, gathered
+from foreframe.models.swin.candidates import TINY
 from foreframe.models.swin.inputs import inputs_of
-from foreframe.models.swin.mixture import CellForecasts
+from foreframe.models.swin.lattices import on_coarsest_lattice
+from foreframe.models.swin.mixture import CellForecasts, pinball
 from foreframe.models.swin.network import Swin
-from foreframe.models.swin.pyramid import filled_in, lattice
-from foreframe.models.swin.task import forecast_rows, truth_of
+from foreframe.models.swin.task import forecast_rows
 from foreframe.training.calibration import credibility, error_quantiles
 from foreframe.training.devices import moved
 from foreframe.training.recipe import Batch
 
-_CHANCE_GAIN = 0.05  # in squared error, that one horizon's frames may show by luck
-_GRAINS, _GRAIN_FROM, _GRAIN_BATCHES = (2, 4), 2**15, 4
-_GRAIN_LOSS = 0.005  # of the squared error
-_MOST_ROWS = 2**19
+_CHANCE_GAIN = 0.05  # in a loss, that one horizon's frames may show by luck
+_GRAIN_BATCHES = 4
+_MOST_ROWS = 2**18
+_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)  # of the fitted quantiles, against the pretrained ones
 
 
 @torch.no_grad()
 def calibrate(network: Swin, batches: Sequence[Batch], horizons: float) -> None:
-    """Set the network's `trust` and `scores`, from batches that span so many horizons."""
+    """Set the network's `trust`, `scores` and `kept`, from batches that span so many horizons."""
     device, parts = network.trust.device, []
     for batch in batches:
-        rows, truth, weights = forecast_rows(network, moved(batch, device))
-        columns = torch.stack(torch.broadcast_tensors(*rows, truth, weights))
+        rows, start, truth, weights = forecast_rows(network, moved(batch, device))
+        assert start is not None
+        columns = torch.stack(torch.broadcast_tensors(truth, weights, *rows, *start))
         parts.append(columns.permute(0, 2, 3, 1, 4).flatten(3))
     columns = torch.cat(parts, 3)  # (fields, channel, leads, rows)
-    rows, truth, weights = CellForecasts(*columns[:-2]), columns[-2], columns[-1]
-    network.trust.copy_(_trust(rows, truth, weights, horizons))
-    thinned = columns[..., :: -(-truth.numel() // _MOST_ROWS)]
-    network.scores.copy_(
-        _scores(
-            CellForecasts(*thinned[:-2]).trusted(network.trust[:, None, None]),
-            thinned[-2],
-            thinned[-1],
-        )
-    )
+    thinned = columns[..., :: -(-columns[0].numel() // _MOST_ROWS)]
+    truth, weights, rows, start = _fields(columns)
+    network.trust.copy_(_share_of_mean(rows.plain, rows.mean, truth, weights, horizons))
+    mean = rows.trusted(network.trust[:, None, None]).mean
+    network.kept[0] = _share_of_mean(start[0], mean, truth, weights, horizons)
+
+    truth, weights, rows, start = _fields(thinned)
+    network.scores.copy_(_scores(rows.trusted(network.trust[:, None, None]), truth, weights))
+    leads = torch.arange(truth.shape[1], device=device)
+    own = network.calibrated(CellForecasts(*(field[None] for field in rows)), leads)[1:, 0]
+    blends = [torch.maximum(start[1:].lerp(own, share), rows.lowest) for share in _SHARES]
+    levels = truth.new_tensor(KNOTS)[:, None, None, None]
+    losses = torch.stack([(weights * pinball(truth - q, levels)).sum((1, 2)) for q in blends])
+    least, best = losses.min(0)
+    gain = 1 - least / (losses[0] + TINY)
+    network.kept[1] = _doubted(truth.new_tensor(_SHARES)[best], gain, horizons)
+
+
+def _fields(columns: Tensor) -> tuple[Tensor, Tensor, CellForecasts, Tensor]:
+    """The truth, its weights, the fitted layers' forecasts, and the pretrained network's."""
+    stop = 2 + len(CellForecasts._fields)
+    return columns[0], columns[1], CellForecasts(*columns[2:stop]), columns[stop:]
 
 
 @torch.no_grad()
 def coarsest_grain(network: Swin, batches: Sequence[Batch]) -> int:
     """How many rows and columns the head may step over at next to no cost, at the first lead."""
-    size, device = batches[0]["frames"].shape[2:4], network.trust.device
-    if size[0] * size[1] < _GRAIN_FROM:
-        return 1
-    first, errors = torch.zeros(1, dtype=torch.long, device=device), torch.zeros((), device=device)
+    device, grains = network.trust.device, []
     for batch in batches[:_GRAIN_BATCHES]:
-        batch = moved(batch, device)
-        encoded = network.encode(inputs_of(batch))
-        truth, weights = (part[:, :, :1] for part in truth_of(batch, encoded.candidates.past))
-        exact = network.rows(encoded, batch["cells"], first).trusted(network.trust[:, None, None])
-        found = [exact.mean]
-        for grain in _GRAINS:
-            cells = lattice(size, grain, device)
-            means = network.values(encoded, cells.flatten(), first, network.scores[..., :0])[
-                0, :, :, 0
-            ]
-            found.append(
-                gathered(filled_in(means.unflatten(-1, cells.shape), size, grain), batch["cells"])
-            )
-        errors = errors + (weights * (torch.stack([truth, *found[1:]]) - found[0]).square()).sum(
-            (1, 3, 4)
-        )
-    lost = zip(_GRAINS, errors[1:], strict=True)
-    return max([1, *(grain for grain, more in lost if (more < _GRAIN_LOSS * errors[0]).all())])
+        first, size = torch.zeros(1, dtype=torch.long, device=device), batch["frames"].shape[2:4]
+        head = partial(network.values, network.encode(inputs_of(moved(batch, device))), leads=first)
+        grains.append(on_coarsest_lattice(head, (size[0], size[1]), 2**13, device)[1])
+        if grains[-1] == 1:
+            break
+    return min(grains)
 
 
-def _trust(rows: CellForecasts, truth: Tensor, weights: Tensor, horizons: float) -> Tensor:
-    """(channel,): the share of the network's change to keep.
-
-    It is the share that served best, and less of it where the gain was small and seen only
-    briefly, since the next hours may be of another kind.
-    """
-    step, wanted = (rows.mean - rows.plain).double(), (truth - rows.plain).double()
+def _share_of_mean(
+    start: Tensor, changed: Tensor, truth: Tensor, weights: Tensor, horizons: float
+) -> Tensor:
+    """(channel,): the share to keep of the change from one forecast of the mean to another."""
+    step, wanted = (changed - start).double(), (truth - start).double()
     along, length, error = (
         (weights * a * b).sum((1, 2)) for a, b in ((step, wanted), (step, step), (wanted, wanted))
     )
     best = (along / (length + 1e-300)).clamp(0, 1)
-    gain = best * (2 * along - best * length) / (error + 1e-300)
+    return _doubted(best, best * (2 * along - best * length) / (error + 1e-300), horizons)
+
+
+def _doubted(best: Tensor, gain: Tensor, horizons: float) -> Tensor:
+    """The share that served best, and less of it where the gain was small and seen only briefly,
+    since the next hours may be of another kind.
+    """
     return best * gain / (gain + _CHANCE_GAIN / horizons)
 
 

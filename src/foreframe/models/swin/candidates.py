@@ -23,12 +23,17 @@ class MapInputs(NamedTuple):
 
     frames: Tensor  # (batch, context, y, x, channel), oldest first
     means: Tensor  # (batch, spans, y, x, channel) over ever longer spans up to the origin
-    usual: Tensor | None = (
-        None  # (batch, profiles, context + leads, y, x, channel) from past cycles
-    )
-    shifts: Tensor | None = None  # (batch, 1 + leads, 2, y / k, x / k): see `grids.swin.motion`
+    usual: Tensor | None = None  # (batch, profiles, context + leads, y, x, channel): past cycles
+    shifts: Tensor | None = None  # (batch, 1 + leads, 2, y / k, x / k): see `motion.shifts_of`
     steps: Tensor | None = None  # (batch, leads, features): calendar, covariates, history
     static: Tensor | None = None  # (batch, y, x, layers)
+    timing: Tensor | None = None  # (batch, leads, features) for the pretrained network
+
+    def newest(self, context: int) -> "MapInputs":
+        """With only the last `context` frames."""
+        first = self.frames.shape[1] - context
+        usual = None if self.usual is None else self.usual[:, :, first:]
+        return self._replace(frames=self.frames[:, first:], usual=usual)
 
 
 class Past(NamedTuple):
@@ -111,7 +116,8 @@ class MapCandidates:
         earlier, last = self.past.frames[-2:]
         cells = torch.arange(last.shape[-2] * self.width, device=last.device)
         points = centres(cells, self.width).expand(last.shape[0], 1, -1, 2)
-        earlier = sampled(earlier, self._upstream(points, shifts[:, :1])).reshape(last.shape)
+        sources = upstream(points, shifts[:, :1], self.shift_cell)
+        earlier = sampled(earlier, sources).reshape(last.shape)
         return torch.cat([last, *blurs(last, _MOVED_LEVELS), *blurs(earlier, _EARLIER_LEVELS)], 1)
 
     def _adjustments(self) -> tuple[Tensor, Tensor]:
@@ -127,14 +133,12 @@ class MapCandidates:
         gains = torch.cat([off / (base.abs() + 0.1 * past.level + TINY) for off, base in pairs])
         return amounts, 1 + gains.clamp(-1, 3)
 
-    def _upstream(self, points: Tensor, shifts: Tensor) -> Tensor:
-        moves = sampled(shifts.flatten(1, 2), points, self.shift_cell)
-        return points - moves.reshape(-1, shifts.shape[1], 2, points.shape[2]).transpose(2, 3)
-
     def sources(self, cells: Tensor, leads: Tensor) -> Tensor:
         """(batch, leads or 1, cells, 2): where what reaches each cell is at the origin."""
         points = centres(cells, self.width)[:, None]
-        return points if self.shifts is None else self._upstream(points, self.shifts[:, 1 + leads])
+        if self.shifts is None:
+            return points
+        return upstream(points, self.shifts[:, 1 + leads], self.shift_cell)
 
     def at(self, cells: Tensor, leads: Tensor, sources: Tensor) -> Tensor:
         """(candidates, batch, channel, leads, cells); the last frame first, the floor last.
@@ -158,6 +162,12 @@ class MapCandidates:
             found.append(moved.transpose(0, 1))
         found.append(torch.zeros_like(means[:1]))
         return torch.cat([each.expand(-1, -1, -1, len(leads), -1) for each in found])
+
+
+def upstream(points: Tensor, shifts: Tensor, cell: int) -> Tensor:
+    """(batch, k, n, 2): where what reaches (batch, 1, n, 2) points came from, for k shifts."""
+    moves = sampled(shifts.flatten(1, 2), points, cell)
+    return points - moves.reshape(-1, shifts.shape[1], 2, points.shape[2]).transpose(2, 3)
 
 
 def gathered(maps: Tensor, cells: Tensor) -> Tensor:

@@ -4,12 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from foreframe.core.quantiles import KNOTS, interpolate
+from foreframe.core.quantiles import KNOTS
 from foreframe.data.grid import WHOLE, Grid
 from foreframe.models.grids.windows import Window
 from foreframe.models.onnx.graph import Arrays
 from foreframe.models.onnx.maps import MapGraph
 from foreframe.models.swin.forecaster import DefaultSwin
+from foreframe.models.swin.history import TIMING
 from foreframe.models.swin.inputs import inputs_of
 
 
@@ -19,18 +20,20 @@ class SwinGraph(MapGraph):
     def __init__(self, forecaster: DefaultSwin, size: tuple[int, int]) -> None:
         super().__init__(forecaster.network, size)
         self.plan = forecaster.plan
-        scores = interpolate(self.network.scores.numpy(), KNOTS, self.levels)
-        self.scores = torch.nn.Buffer(torch.from_numpy(scores))
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-        mean, quantiles = self.network.distribution(inputs_of(inputs), self.scores)
+        mean, quantiles = self.network.distribution(inputs_of(inputs))
+        quantiles = quantiles[..., [KNOTS.index(level) for level in self.levels]]
         return self.confined(mean, quantiles, torch.cat([inputs["frames"], inputs["means"]], 1))
 
     def simulated(self, batch: int, rng: np.random.Generator) -> Arrays:
         config, (level, unit) = self.network.config, self.network.fallback.double().numpy()
-        shapes: dict[str, tuple[int, ...]] = {"frames": (config.context,), "means": (config.spans,)}
+        shapes: dict[str, tuple[int, ...]] = {
+            "frames": (self.plan.frames,),
+            "means": (config.spans,),
+        }
         if config.profiles:
-            shapes["usual"] = (config.profiles, config.context + config.leads)
+            shapes["usual"] = (config.profiles, self.plan.frames + config.leads)
         unit = np.where(unit > 0, unit, 1)
         inputs = {k: self.maps_like((batch, *v), level, unit, rng) for k, v in shapes.items()}
         if config.motion_cell:
@@ -41,6 +44,8 @@ class SwinGraph(MapGraph):
         if config.static_layers:
             level, unit = self.network.static_scale.numpy()
             inputs["static"] = self.maps_like((batch,), level, unit, rng).astype(np.float32)
+        if config.pretrained:
+            inputs["timing"] = rng.random((batch, config.leads, TIMING), np.float32)
         return inputs
 
     def inputs_of(self, data: Grid) -> Arrays:
@@ -59,7 +64,11 @@ class SwinGraph(MapGraph):
         ]
         if plan.cycles:
             steps.append("1 if no past cycle is known; the share of them lacking, on a log scale")
+        if plan.holidays:
+            steps.append("1 if the day before, the day itself, the day after is a holiday")
         return super().described() | {
+            "timing": "(batch, leads, features) each lead against the last frame with a reading, "
+            "the length of the history and the cycle; foreframe.export_inputs makes them.",
             "means": "(batch, spans, y, x, channel) each cell's mean over the last "
             f"{', '.join(map(str, plan.spans))} frames, or as many as there are.",
             "usual": "(batch, profiles, time + leads, y, x, channel) for each frame and lead, "

@@ -20,6 +20,7 @@ from foreframe.models.swin.inputs import Plan
 from foreframe.models.swin.mixing import FOLDS, best_mix, products
 from foreframe.models.swin.network import Swin
 from foreframe.models.swin.planning import Design, Settings, design
+from foreframe.models.swin.pretrained import bundled
 from foreframe.models.swin.task import SwinTask, optimizers
 from foreframe.training.budget import Budget, History
 from foreframe.training.devices import best_device, seeded
@@ -42,12 +43,21 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     split = split_origins(data, settings.context, job.leads[-1])
     chosen = design(split, job, settings)
     require_room(
-        chosen.config, chosen.crop, chosen.batch, best_device(budget.device), training=True
+        chosen.config,
+        (*chosen.crop, data.shape[3]),
+        chosen.batch,
+        best_device(budget.device),
+        training=True,
     )
     split = replace(split, training=_settled(split, chosen.plan))
     with seeded(budget.seed):
         network = Swin(chosen.config).eval()
+    assert network.pretrained is not None
+    network.pretrained.load_state_dict(bundled().state_dict())
     _measure(network, split.past, chosen.plan)
+    if not len(split.validation):
+        budget.on_note("too few frames to hold any out, so the bundled weights are kept unchanged")
+        return network, chosen.plan, History()
     batches = Batches(data, chosen)
     edges = torch.from_numpy(np.quantile(split.training, np.arange(1, FOLDS) / FOLDS))
     early = _within(batches.spread(split.training, _most(_MIX_BATCHES, budget)), budget, _MIX_SHARE)
@@ -58,10 +68,6 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
         _within(batches.spread(split.validation, _most(_HELD_BATCHES, budget)), budget, _HELD_SHARE)
     )
     task = SwinTask(network, batches, split.training, held_out, units[:, None, None])
-    if not held_out:
-        budget.on_note("too few frames to hold any out: kept to a plain mix, with rough intervals")
-        calibrate(network, list(batches.spread(split.training, _HELD_BATCHES)), 1)
-        return network, chosen.plan, History()
     recipe = _recipe(chosen, split)
     steps = budget.steps and budget.steps - int(_LAST_SHARE * budget.steps)
     history = train(task, recipe, replace(before_final_pass(budget, _LAST_SHARE), steps=steps))
@@ -81,8 +87,8 @@ def _settled(split: Split, plan: Plan) -> np.ndarray:
     """The training origins, less the first ones, whose profiles rest on too few cycles."""
     history = np.array([o - split.past.run_of(o).start for o in split.training.tolist()])
     enough = min(7 * plan.period, history.max() // 3)
-    if plan.cycles and history.max() >= 1.5 * (plan.period + plan.context):
-        enough = max(enough, plan.period + plan.context)
+    if plan.cycles and history.max() >= 1.5 * (plan.period + plan.frames):
+        enough = max(enough, plan.period + plan.frames)
     return np.asarray(split.training[history >= enough])
 
 

@@ -1,42 +1,69 @@
-"""`swin` as a forecaster."""
+"""`swin` as a forecaster: the bundled weights as they come, or a fit that starts from them."""
 
 import math
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from foreframe.core.quantiles import KNOTS, interpolate
 from foreframe.core.stored import rebuilt, require
 from foreframe.data.grid import WHOLE, Grid
-from foreframe.errors import InputError
+from foreframe.errors import InputError, quoted
 from foreframe.models.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.models.grids.fitted_leads import places_among
 from foreframe.models.grids.windows import Window
-from foreframe.models.swin import fitting
+from foreframe.models.swin.candidates import MapInputs
 from foreframe.models.swin.footprint import require_room
 from foreframe.models.swin.inputs import Example, Plan, ahead_of, inputs_of, stacked
-from foreframe.models.swin.network import Encoded, Swin, SwinConfig
-from foreframe.models.swin.pyramid import lattice
-from foreframe.training.devices import moved
+from foreframe.models.swin.lattices import Head, on_coarsest_lattice, on_lattice
+from foreframe.models.swin.network import Swin, SwinConfig
+from foreframe.models.swin.planning import plan_at, require_dates
+from foreframe.models.swin.pretrained import PretrainedSwin, bundled
+from foreframe.models.swin.pyramid import filled_in, lattice
+from foreframe.training.devices import best_device, moved
 from foreframe.training.weights import weights_of, with_weights
 
-_ROWS = 2**15  # cells x leads x channels in one pass of the head, which then stays in cache
+_ROWS = 2**13  # cells x leads x channels in one pass of the head, which then stays in cache
+_MAP_VALUES = 2**15  # of the maps that are encoded together, times their leads
+_PLANNED_VALUES = 2**24  # in the leads of one plan; a longer horizon is taken in parts
 
 
 @dataclass(eq=False)
 class DefaultSwin(Forecaster[Grid, np.ndarray]):
-    """A trained network, and the plan by which its inputs are made."""
+    """A network, and the plan by which its inputs are made.
 
-    uses = frozenset({"static", "future"})
+    The bundled network makes a new plan at each origin, and takes only the holidays from this one.
+    """
+
+    uses = frozenset({"static", "future", "holidays"})
 
     plan: Plan
-    network: Swin
+    network: Swin | PretrainedSwin
+
+    @classmethod
+    def ready(cls, data: Grid, job: Job) -> Self:
+        if job.settings:
+            raise InputError(
+                f"swin's settings are for fitting; give a time limit to set {quoted(job.settings)}"
+            )
+        require_dates(data, job.holidays)
+        # Starting a GPU takes longer than most forecasts, so one is used only when it is named.
+        named = job.budget.device
+        network = deepcopy(bundled()).to(best_device(named)) if named else bundled()
+        unfitted = cls(Plan(holidays=job.holidays), network)
+        unfitted.uses = frozenset({"holidays"})
+        return unfitted
 
     @classmethod
     def fit(cls, data: Grid, job: Job) -> Self:
+        from foreframe.models.swin import fitting
+
+        require_dates(data, job.holidays)
         network, plan, history = fitting.fit(data, job)
         fitted = cls(plan, network.eval())
         fitted.history = history
@@ -45,62 +72,96 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
     def predict(
         self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
-        network, size = self.network, (data.shape[1], data.shape[2])
-        device, dtype = network.scores.device, np.result_type(data.frames.dtype, np.float32)
-        together = max(1, _ROWS // math.prod(data.shape[1:]))  # maps in one pass of the head
-        batch = min(max(1, together // len(leads)), len(origins))
-        require_room(network.config, size, batch, device, training=False)
-        places = torch.tensor(places_among(self.plan.leads, leads), device=device)
-        knots = network.scores.float().cpu().numpy()
-        scores = torch.from_numpy(interpolate(knots, KNOTS, levels)).to(device)
+        size, channels = (data.shape[1], data.shape[2]), data.shape[3]
+        device = next(self.network.parameters()).device
+        dtype = np.result_type(data.frames.dtype, np.float32)
         found = np.empty((1 + len(levels), len(origins), len(leads), *data.shape[1:]), dtype)
-        for start in range(0, len(origins), batch):
-            chosen = slice(start, start + batch)
-            examples = [self._example(data, origin, leads) for origin in origins[chosen].tolist()]
-            with torch.inference_mode():
-                encoded = network.encode(inputs_of(moved(stacked(examples), device)))
-                for first in range(0, len(leads), together):
-                    some = slice(first, first + together)
-                    found[:, chosen, some] = self._maps(encoded, size, places[some], scores)
+        with torch.inference_mode():
+            for chosen, some, head, floor in self._heads(data, origins, leads, device):
+                at_once = max(1, _ROWS // (len(floor) * (some.stop - some.start) * channels))
+                if isinstance(self.network, Swin):
+                    grain = self.network.config.grain
+                    values = on_lattice(head, lattice(size, grain, device), at_once)
+                else:
+                    values, grain = on_coarsest_lattice(head, size, at_once, device)
+                held = values.cpu().numpy()
+                quantiles = interpolate(np.moveaxis(held[1:], 0, -1), KNOTS, levels)
+                for place, coarse in enumerate([held[0], *np.moveaxis(quantiles, -1, 0)]):
+                    maps = filled_in(torch.from_numpy(coarse), size, grain).movedim(1, -1)
+                    np.add(maps.numpy(), floor[:, None, None, None], out=found[place, chosen, some])
         return Prediction(found[0], np.moveaxis(found[1:], 0, -1))
 
-    def _maps(
-        self, encoded: Encoded, size: tuple[int, int], leads: Tensor, scores: Tensor
-    ) -> np.ndarray:
-        """The head takes the cells in pieces. It sees each one alone, so they leave no seams."""
-        network = self.network
-        cells = lattice(size, network.config.grain, leads.device)
-        count = math.ceil(cells.numel() * len(leads) * network.config.channels / _ROWS)
-        parts = [
-            network.values(encoded, part, leads, scores) for part in cells.flatten().chunk(count)
-        ]
-        values = torch.cat(parts, -1).unflatten(-1, cells.shape)
-        return network.maps(encoded, values).cpu().numpy()
+    def _heads(
+        self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], device: torch.device
+    ) -> Iterator[tuple[slice, slice, Head, np.ndarray]]:
+        """For some origins and leads at a time: their head, and the floor under its values."""
+        network, frame = self.network, math.prod(data.shape[1:])
+        together, batch = max(1, _MAP_VALUES // frame), 1
+        if isinstance(network, Swin):
+            batch = min(max(1, together // len(leads)), len(origins))
+        config = network.config if isinstance(network, Swin) else None
+        require_room(config, data.shape[1:], batch, device, training=False)
+        for start in range(0, len(origins), batch):
+            chosen = slice(start, start + batch)
+            for first, wanted, plan in self._plans(data, int(origins[start]), leads):
+                places = torch.tensor(places_among(plan.leads, wanted), device=device)
+                inputs = _inputs(plan, data, origins[chosen].tolist(), wanted, device)
+                if isinstance(network, Swin):
+                    encoded = network.encode(inputs)
+                    head, floor = partial(network.values, encoded), encoded.candidates.past.floor
+                else:
+                    surveyed = network.encode(inputs, plan.motion_cell)
+                    head, floor = partial(network.values, surveyed), surveyed.evidence.floor
+                del inputs
+                for part in places.split(together):
+                    some, first = slice(first, first + len(part)), first + len(part)
+                    yield chosen, some, partial(head, leads=part), floor.cpu().numpy()
 
-    def _example(self, data: Grid, origin: int, leads: tuple[int, ...]) -> Example:
-        for name in self.plan.future:
-            absent = np.isnan(ahead_of(data.future[name], origin, leads))
-            beyond = absent & (origin + np.array(leads) > len(data))
-            if beyond.any():
-                time = data.clock.index(data.times_from(origin, [leads[beyond.argmax()] - 1]))[0]
-                raise InputError(
-                    f'the covariate "{name}" has no value for {time}; give it for every step '
-                    "to forecast, in a table or beside blank frames"
-                )
-        return self.plan.example(data, Window(origin, WHOLE, WHOLE))
+    def _plans(
+        self, data: Grid, origin: int, leads: tuple[int, ...]
+    ) -> Iterator[tuple[int, tuple[int, ...], Plan]]:
+        """Runs of the leads, each with the place of its first lead and the plan that serves it."""
+        if isinstance(self.network, Swin):
+            yield 0, leads, self.plan
+            return
+        if len(data) < 2:
+            raise InputError("one frame shows no change; give two or more, or use the model last")
+        plan = plan_at(data, origin, self.plan.holidays)
+        count = max(12, _PLANNED_VALUES // (math.prod(data.shape[1:]) * (1 + 4 * plan.profiles)))
+        for first in range(0, len(leads), count):
+            wanted = leads[first : first + count]
+            yield first, wanted, replace(plan, leads=wanted)
 
     def state(self) -> State:
+        assert isinstance(self.network, Swin)
         config = {"network": asdict(self.network.config), "plan": asdict(self.plan)}
         return State(config, weights_of(self.network))
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
-        config, plan = (
-            rebuilt(SwinConfig, stored.config["network"]),
-            rebuilt(Plan, stored.config["plan"]),
-        )
+        config = rebuilt(SwinConfig, stored.config["network"])
+        plan = rebuilt(Plan, stored.config["plan"])
         require(config == replace(config, channels=len(stored.targets), **plan.sizes), "plan")
         roles = dict.fromkeys(plan.static, "static") | dict.fromkeys(plan.future, "future")
         require(plan.leads == stored.leads and roles == stored.covariates, "plan")
-        require(stored.dated or not plan.calendar, "calendar")
+        require(stored.dated or not (plan.calendar or plan.holidays), "calendar")
         return cls(plan, with_weights(lambda: Swin(config), stored.arrays))
+
+
+def _inputs(
+    plan: Plan, data: Grid, origins: list[int], leads: tuple[int, ...], device: torch.device
+) -> MapInputs:
+    return inputs_of(moved(stacked([_example(plan, data, o, leads) for o in origins]), device))
+
+
+def _example(plan: Plan, data: Grid, origin: int, leads: tuple[int, ...]) -> Example:
+    for name in plan.future:
+        absent = np.isnan(ahead_of(data.future[name], origin, leads))
+        beyond = absent & (origin + np.array(leads) > len(data))
+        if beyond.any():
+            time = data.clock.index(data.times_from(origin, [leads[beyond.argmax()] - 1]))[0]
+            raise InputError(
+                f'the covariate "{name}" has no value for {time}; give it for every step '
+                "to forecast, in a table or beside blank frames"
+            )
+    return plan.example(data, Window(origin, WHOLE, WHOLE))

@@ -1,5 +1,6 @@
 """The half of `swin` that lies outside the network: means, profiles, motion and calendar."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +12,13 @@ from foreframe.core import calendar
 from foreframe.core.stored import require
 from foreframe.data.grid import Grid
 from foreframe.models.grids.windows import Window
+from foreframe.models.public_holidays import near_holidays
 from foreframe.models.swin.candidates import MapInputs
-from foreframe.models.swin.cycles import profile_weights
+from foreframe.models.swin.evidence import CONTEXT
+from foreframe.models.swin.history import MapHistory, means_of, profiles_of, timing_of
 from foreframe.models.swin.motion import shifts_of
 
 Example = dict[str, np.ndarray]
-
-_READ_VALUES = 4_000_000  # at a time, while summing frames
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Plan:
     future: tuple[str, ...] = ()
     future_means: tuple[float, ...] = ()
     future_spreads: tuple[float, ...] = ()
+    holidays: str | None = None
+    pretrained: bool = False  # whether the pretrained network's inputs are made too
 
     def __post_init__(self) -> None:
         require(self.spans and min((*self.spans, *self.cycles)) > 0, "spans and cycles")
@@ -56,6 +59,7 @@ class Plan:
             "motion_cell": self.motion_cell,
             "step_features": self.step_features,
             "static_layers": len(self.static),
+            "pretrained": self.pretrained,
         }
 
     @property
@@ -66,27 +70,40 @@ class Plan:
     @property
     def step_features(self) -> int:
         """The length of each lead's features."""
-        return 2 * len(self.calendar) + 2 * len(self.future) + 2 * bool(self.cycles)
+        pairs = len(self.calendar) + len(self.future) + bool(self.cycles)
+        return 2 * pairs + 3 * bool(self.holidays)
+
+    @property
+    def frames(self) -> int:
+        """How many recent frames it takes."""
+        return max(self.context, CONTEXT * self.pretrained)
 
     @property
     def reach(self) -> int:
         """How many frames back it looks."""
-        return max(self.spans[-1], round(self.period * max(self.cycles, default=0)) + self.context)
+        return max(self.spans[-1], round(self.period * max(self.cycles, default=0)) + self.frames)
 
-    def example(self, data: Grid, window: Window, history: int | None = None) -> Example:
-        """The fields of `MapInputs`, without their batch axis, from at most `history` frames."""
+    def example(self, data: Grid, window: Window, most: int | None = None) -> Example:
+        """The fields of `MapInputs`, without their batch axis, from the `most` newest frames."""
         origin, plane = window.origin, (window.rows, window.columns)
-        known = min(origin - data.run_of(origin).start, history or origin)
-        frames = data.window(origin, range(-self.context, 0), *plane)
-        frames[: max(self.context - known, 0)] = np.nan
-        example = {"frames": frames, "means": self._means(data, window, known).astype(frames.dtype)}
-        features = [self._calendar(data, origin), self._future(data, origin)]
+        history = self._history(data, window, most)
+        frames = data.window(origin, range(-self.frames, 0), *plane)
+        frames[: max(self.frames - history.known, 0)] = np.nan
+        example = {"frames": frames, "means": means_of(history, self.spans).astype(frames.dtype)}
+        times = history.local(np.array(self.leads) - 1)
+        features = [calendar.features(times, self.calendar), self._future(data, origin)]
+        counts = np.zeros((), int)
         if self.cycles:
-            usual, lacking = self._usual(data, window, known)
+            usual, counts = profiles_of(
+                history, self.frames, self.leads, self.period, self.cycles, self.weekly
+            )
             example["usual"] = usual.astype(frames.dtype)
-            features.append(lacking)
+            lacking = 1 - np.log1p(counts) / np.log1p(len(self.cycles))
+            features.append(np.stack([counts == 0, lacking], axis=1))
+        if self.holidays:
+            features.append(near_holidays(self.holidays, times.astype("datetime64[D]")))
         if self.motion_cell:
-            example["shifts"] = shifts_of(frames, self.motion_cell, self.leads)
+            example["shifts"] = shifts_of(frames[-self.context :], self.motion_cell, self.leads)
         if self.step_features:
             example["steps"] = np.concatenate(features, axis=1, dtype=np.float32)
         if self.static:
@@ -94,53 +111,30 @@ class Plan:
             assert layers is not None
             places = [data.static_names.index(name) for name in self.static]
             example["static"] = layers[plane][..., places].astype(np.float32)
+        if self.pretrained:
+            example["timing"] = timing_of(frames, history.known, self.leads, self.period, counts)
         return example
 
-    def _means(self, data: Grid, window: Window, known: int) -> np.ndarray:
-        total, count, means, done = np.float64(0), np.int64(0), [], 0
-        block = max(1, _READ_VALUES // int(np.prod(data.shape[1:])))
-        for span in self.spans:
-            for newest in range(done, min(span, known), block):
-                times = slice(
-                    window.origin - min(newest + block, span, known), window.origin - newest
-                )
-                frames = data.frames[times, window.rows, window.columns]
-                if frames.dtype.kind != "f":
-                    sum_type = np.int32 if frames.dtype.itemsize <= 2 and block < 2**15 else float
-                    total, count = total + frames.sum(0, dtype=sum_type), count + len(frames)
-                elif np.isnan(sums := frames.sum(0, dtype=float)).any():
-                    present = ~np.isnan(frames)
-                    total, count = (
-                        total + frames.sum(0, float, where=present),
-                        count + present.sum(0),
-                    )
-                else:
-                    total, count = total + sums, count + len(frames)
-            done = span
-            with np.errstate(invalid="ignore"):
-                means.append(total / count)
-        return np.stack(means)
+    def _history(self, data: Grid, window: Window, most: int | None) -> MapHistory:
+        origin, rows, columns = window
 
-    def _usual(self, data: Grid, window: Window, known: int) -> tuple[np.ndarray, np.ndarray]:
-        """The profiles, and for each lead how much of the history behind them is lacking."""
-        offsets = np.array([*range(-self.context, 0), *(lead - 1 for lead in self.leads)])
-        cycles = np.array(self.cycles)
-        lags, weights = profile_weights(
-            data, window.origin, offsets, self.period, cycles, self.weekly
-        )
-        # A cycle counts only if it holds the context too, so that all steps have the same ones.
-        usable = (lags < 0) & (lags.min(0) >= -known)
-        profiles = []
-        for step, wanted in enumerate(usable):
-            frames = _frames_at(data, window, lags[step, wanted])
-            profiles.append(_weighted_means(frames, weights[:, step, wanted]))
-        count = usable[self.context :].sum(1)
-        lacking = np.stack([count == 0, 1 - np.log1p(count) / np.log1p(len(cycles))], axis=1)
-        return np.stack(profiles, axis=1), lacking
+        def read(offsets: slice | np.ndarray) -> np.ndarray:
+            if isinstance(offsets, slice):
+                return data.frames[origin + offsets.start : origin + offsets.stop, rows, columns]
+            if isinstance(data.frames, np.ndarray):  # which gives scattered frames in one go
+                return data.frames[origin + offsets, rows, columns]
+            return data.window(origin, offsets.tolist(), rows, columns)
 
-    def _calendar(self, data: Grid, origin: int) -> np.ndarray:
-        times = data.times_from(origin, [lead - 1 for lead in self.leads])
-        return calendar.features(data.clock.local(times), self.calendar)
+        def local(offsets: np.ndarray) -> np.ndarray:
+            times = data.times_from(origin, offsets.ravel().tolist())
+            return data.clock.local(times).reshape(offsets.shape)
+
+        def holidays(times: np.ndarray) -> np.ndarray:
+            return near_holidays(self.holidays or "", times.astype("datetime64[D]"))[..., 1]
+
+        known = min(origin - data.run_of(origin).start, most or origin)
+        values, step = math.prod(data.shape[1:]), data.clock.seconds
+        return MapHistory(read, known, values, step, local, holidays if self.holidays else None)
 
     def _future(self, data: Grid, origin: int) -> np.ndarray:
         """Each covariate at each lead and at the last frame; zero, its mean, where unknown."""
@@ -156,23 +150,6 @@ def ahead_of(values: np.ndarray, origin: int, leads: Sequence[int]) -> np.ndarra
     """A covariate at these leads; NaN past its end."""
     places = origin - 1 + np.array(leads)
     return np.where(places < len(values), values[np.minimum(places, len(values) - 1)], np.nan)
-
-
-def _frames_at(data: Grid, window: Window, offsets: np.ndarray) -> np.ndarray:
-    """`data.window` for scattered offsets inside the run, which an array gives in one go."""
-    if not isinstance(data.frames, np.ndarray):
-        return data.window(window.origin, offsets.tolist(), window.rows, window.columns)
-    return data.frames[window.origin + offsets, window.rows, window.columns]
-
-
-def _weighted_means(frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(n, ...) frames and (k, n) weights as (k, ...) means of the known values."""
-    flat = frames.reshape(len(frames), int(np.prod(frames.shape[1:]))).astype(float)
-    absent = np.isnan(flat)
-    totals = weights @ ~absent if absent.any() else weights.sum(1, keepdims=True)
-    flat[absent] = 0
-    with np.errstate(invalid="ignore"):
-        return (weights @ flat / totals).reshape(-1, *frames.shape[1:])
 
 
 def stacked(examples: Sequence[Example]) -> Example:

@@ -29,8 +29,8 @@ def products(network: Swin, batches: Iterable[Batch], edges: Tensor) -> Tensor:
     )
     for batch in batches:
         batch = moved(batch, network.head.mix.device)
-        plain, cells, leads = network.candidates(inputs_of(batch)), batch["cells"], batch["leads"]
-        candidates = plain.at(cells, leads, plain.sources(cells, leads))
+        plain, surveyed = network.candidates(inputs_of(batch))
+        candidates, _, _ = network.offered(plain, surveyed, batch["cells"], batch["leads"])
         truth, weights = truth_of(batch, plain.past)
         columns = torch.cat([candidates, truth[None]]) - candidates[0]
         columns = torch.cat([columns, torch.ones_like(truth)[None]]) * weights.sqrt()

@@ -75,8 +75,8 @@ class MixtureHead(nn.Module):
         own = [to_floor, 4 * size - 2, 4 * size.sqrt().sqrt() - 3, 4 * height - 2, missing]
         own = [feature.expand_as(plain)[None] for feature in own]
         features = torch.cat([hints.expand(-1, *plain.shape), offsets, *own])
-        hidden = (_dense(self.first, features) + steps).relu_()
-        outputs = _dense(self.last, hidden + _dense(self.second, hidden).relu()).float()
+        hidden = (dense(self.first, features) + steps).relu_()
+        outputs = dense(self.last, hidden + dense(self.second, hidden).relu()).float()
         weights, shape = outputs.split([count, _SHAPE_OUTPUTS])
         free, shift, below, above = shape
         pull = (weights * features[len(hints) : len(hints) + count].detach()).sum(0)
@@ -86,7 +86,12 @@ class MixtureHead(nn.Module):
         return CellForecasts(plain, mean, mean.detach() + unit * shift, below, above, lowest)
 
 
-def _dense(layer: nn.Linear, features: Tensor) -> Tensor:
+def pinball(misses: Tensor, levels: Tensor) -> Tensor:
+    """The quantile loss of the truth less each quantile, averaged over the first axis."""
+    return (misses * (levels - (misses < 0).float())).mean(0)
+
+
+def dense(layer: nn.Linear, features: Tensor) -> Tensor:
     """A linear layer over the first axis."""
     flat = features.flatten(1).to(layer.weight.dtype)
     return torch.addmm(layer.bias[:, None], layer.weight, flat).reshape(-1, *features.shape[1:])

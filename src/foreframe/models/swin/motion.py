@@ -9,11 +9,14 @@ from torch import Tensor
 
 from foreframe.models.swin.pyramid import blurs, centres, enlarged, pooled, sampled
 
-_FIELD_SIDE = 80  # most cells along the side of a motion field, unless that needs coarser cells
-_COARSEST_CELL = 8
+FLOW_FRAMES = 4  # the newest, in which motion is found
+# Fewer frames cannot show that a map stays put, and following a flow of zero does no harm.
+FEWEST_STILL = 12
+
+_FIELD_SIDES = (80, 400, 1200)  # of a map, past each of which the field's cells double in length
 _WINDOW = 6.0  # of the field's cells: the reach of one estimate
-_SMALLEST = 8  # cells along the coarsest level's shorter side
-_LEVELS = 3
+SMALLEST_MOVING = 8  # cells along the coarsest level's shorter side
+_LEVELS = 5
 _BAND, _REACH = 128, 4  # cells smoothed at once, and how many deviations away one is still felt
 _PAIR_DECAY = 0.7
 _ENOUGH_GAIN = 0.15
@@ -21,8 +24,7 @@ _ENOUGH_GAIN = 0.15
 
 def field_cell(size: tuple[int, int]) -> int:
     """Cells of a map of this size to each cell of its motion field."""
-    needed = math.ceil(math.log2(math.sqrt(size[0] * size[1]) / _FIELD_SIDE))
-    return int(min(2 ** max(needed, 0), _COARSEST_CELL))
+    return 1 << sum(size[0] * size[1] > side**2 for side in _FIELD_SIDES)
 
 
 def shifts_of(frames: np.ndarray, cell: int, leads: Sequence[int]) -> np.ndarray:
@@ -61,7 +63,7 @@ def moves(clips: Iterable[np.ndarray]) -> bool:
     errors = torch.zeros(4)
     for frames in clips:
         frames = frames[~np.isnan(frames).all((1, 2, 3))]
-        if len(frames) < 2 or min(frames.shape[1:3]) < _SMALLEST:
+        if len(frames) < 2 or min(frames.shape[1:3]) < SMALLEST_MOVING:
             continue
         fields, known = _fields(frames, field_cell((frames.shape[1], frames.shape[2])))
         # The frame to foretell helps to find the flow only if there is no other pair.
@@ -88,7 +90,7 @@ def _fields(frames: np.ndarray, cell: int) -> tuple[Tensor, Tensor]:
 
 def _flow(fields: Tensor, known: Tensor) -> Tensor:
     """(2, y, x) velocity in cells a step."""
-    levels = [k for k in range(_LEVELS) if k == 0 or min(fields.shape[-2:]) >> k >= _SMALLEST]
+    levels = [k for k in range(_LEVELS) if k == 0 or min(fields.shape[-2:]) >> k >= SMALLEST_MOVING]
     velocity = torch.zeros(2, 1, 1)
     for level in reversed(levels):
         maps = _smoothed(pooled(fields, 2**level), 1.0)

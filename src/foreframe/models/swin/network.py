@@ -1,10 +1,10 @@
-"""The default map network: a compact Swin U-Net that steers a mix of plain forecasts."""
+"""The network of a fitted `swin`: the pretrained one, and layers that learn one data set."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,7 @@ from foreframe.models.swin.candidates import (
     past_of,
 )
 from foreframe.models.swin.mixture import CellForecasts, MixtureHead
+from foreframe.models.swin.pretrained import PretrainedSwin, Surveyed
 from foreframe.models.swin.pyramid import filled_in, lattice, pooled, sampled
 from foreframe.nn.patches import PatchEmbedding
 from foreframe.nn.unet import SwinUNet, UNetConfig
@@ -51,6 +52,7 @@ class SwinConfig:
     hint: int = 8  # numbers that the U-Net hands to each cell and channel
     hidden: int = 32  # width of the head
     grain: int = 1  # the head runs on every such row and column of a forecast that is smooth
+    pretrained: bool = False  # whether it holds the pretrained network
 
     def __post_init__(self) -> None:
         require_positive(self, "channels", "leads", "spans", "hint", "hidden")
@@ -61,8 +63,9 @@ class SwinConfig:
 
     @property
     def candidates(self) -> int:
-        """The number of plain forecasts."""
-        return count_candidates(self.context, self.spans, self.profiles, self.motion_cell > 0)
+        """The number of forecasts that the head weighs."""
+        plain = count_candidates(self.context, self.spans, self.profiles, self.motion_cell > 0)
+        return plain + self.pretrained
 
     @property
     def unet(self) -> UNetConfig:
@@ -82,6 +85,7 @@ class Encoded(NamedTuple):
     """The work that all cells and leads of a forecast share."""
 
     candidates: MapCandidates
+    surveyed: Surveyed | None
     hints: Tensor  # (batch, hint * channel, y / patch, x / patch)
     steps: Tensor  # (hidden, batch, channel, leads, 1)
     static: Tensor | None  # (batch, layers, y, x)
@@ -91,6 +95,7 @@ class Swin(nn.Module):
     """Raw frames in, raw forecasts out. Untrained, it repeats the last frame."""
 
     trust: Tensor
+    kept: Tensor
     scores: Tensor
     fallback: Tensor
     static_scale: Tensor
@@ -123,47 +128,82 @@ class Swin(nn.Module):
         )
         self.register_buffer("fallback", torch.zeros(2, channels, dtype=torch.float64))
         self.register_buffer("static_scale", torch.ones(2, config.static_layers))
+        self.pretrained = PretrainedSwin().requires_grad_(False) if config.pretrained else None
+        if config.pretrained:  # the shares of the fitted mean and quantiles; the rest is its own
+            self.register_buffer("kept", torch.zeros(2, channels))
+
+    def train(self, mode: bool = True) -> Self:
+        """The pretrained part is never trained again, so it never drops anything out."""
+        super().train(mode)
+        if self.pretrained is not None:
+            self.pretrained.eval()
+        return self
 
     def forward(self, inputs: MapInputs | Tensor) -> Tensor:
         """The mean, (batch, leads, y, x, channel). Bare frames do if it takes no other input."""
         if isinstance(inputs, Tensor):
             means = inputs.nanmean(1, keepdim=True).expand(-1, self.config.spans, -1, -1, -1)
-            inputs = MapInputs(inputs[:, -self.config.context :], means)
-        return self.distribution(inputs, self.scores[..., :0])[0]
+            timing = None
+            if self.pretrained is not None:
+                raise InputError("a fitted swin takes MapInputs, as foreframe.export_inputs gives")
+            inputs = MapInputs(inputs, means, timing=timing)
+        return self.distribution(inputs)[0]
 
-    def distribution(self, inputs: MapInputs, scores: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean, and the quantiles, on a last axis, at (channel, leads, levels) scores."""
-        encoded, size = self.encode(inputs), inputs.frames.shape[2:4]
-        cells = lattice(size, self.config.grain, scores.device)
-        leads = torch.arange(self.config.leads, device=scores.device)
-        values = self.values(encoded, cells.flatten(), leads, scores)
-        maps = self.maps(encoded, values.unflatten(-1, cells.shape))
+    def distribution(self, inputs: MapInputs) -> tuple[Tensor, Tensor]:
+        """The mean, and the quantiles at `KNOTS` on a last axis."""
+        encoded, size, grain = self.encode(inputs), inputs.frames.shape[2:4], self.config.grain
+        cells = lattice(size, grain, self.scores.device)
+        leads = torch.arange(self.config.leads, device=cells.device)
+        values = self.values(encoded, cells.flatten(), leads).unflatten(-1, cells.shape)
+        floor = encoded.candidates.past.floor[:, None, None, None]
+        maps = filled_in(values, size, grain).movedim(2, -1).to(floor.dtype) + floor
         return maps[0], maps[1:].movedim(0, -1)
 
-    def values(self, encoded: Encoded, cells: Tensor, leads: Tensor, scores: Tensor) -> Tensor:
-        """(1 + levels, batch, channel, leads, cells): the mean and quantiles above the floor.
+    def values(self, encoded: Encoded, cells: Tensor, leads: Tensor) -> Tensor:
+        """(1 + KNOTS, batch, channel, leads, cells): the mean and the quantiles, from the floor.
 
         They may lie under it: the caller applies the limits, which a user can lift.
         """
-        rows = self.rows(encoded, cells.expand(encoded.hints.shape[0], -1), leads)
+        rows, start = self.rows(encoded, cells.expand(encoded.hints.shape[0], -1), leads)
+        own = self.calibrated(rows, leads)
+        if start is None:
+            return own
+        kept = torch.cat([self.kept[:1], self.kept[1:].expand(len(KNOTS), -1)])
+        return start.lerp(own, kept[:, None, :, None, None].float())
+
+    def calibrated(self, rows: CellForecasts, leads: Tensor) -> Tensor:
+        """`values` as the fitted layers alone give them."""
         rows = rows.trusted(self.trust[:, None, None].float())
-        quantiles = rows.quantiles(scores[:, leads].float().permute(2, 0, 1)[:, None, ..., None])
-        return torch.cat([rows.mean[None], quantiles])
+        scores = self.scores[:, leads].float().permute(2, 0, 1)[:, None, ..., None]
+        return torch.cat([rows.mean[None], rows.quantiles(scores)])
 
-    def maps(self, encoded: Encoded, values: Tensor) -> Tensor:
-        """`values` on the lattice as raw (1 + levels, batch, leads, y, x, channel) maps."""
-        past = encoded.candidates.past
-        whole = filled_in(values, past.frames.shape[-2:], self.config.grain).movedim(2, -1)
-        return whole.to(past.floor.dtype) + past.floor[:, None, None, None]
+    def candidates(self, inputs: MapInputs) -> tuple[MapCandidates, Surveyed | None]:
+        """The plain forecasts of these inputs, and the pretrained network's view of them."""
+        config, surveyed = self.config, None
+        if self.pretrained is not None:
+            surveyed = self.pretrained.encode(inputs, config.motion_cell, self.fallback)
+        past = past_of(inputs.newest(config.context), self.fallback)
+        return MapCandidates(past, inputs.shifts, config.motion_cell), surveyed
 
-    def candidates(self, inputs: MapInputs) -> MapCandidates:
-        """The plain forecasts of these inputs."""
-        return MapCandidates(past_of(inputs, self.fallback), inputs.shifts, self.config.motion_cell)
+    def offered(
+        self, plain: MapCandidates, surveyed: Surveyed | None, cells: Tensor, leads: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The candidates at these cells, their sources, and the pretrained network's `values`.
+
+        Its mean is among the candidates, just before the floor.
+        """
+        sources = plain.sources(cells, leads)
+        candidates = plain.at(cells, leads, sources)
+        if self.pretrained is None or surveyed is None:
+            return candidates, sources, None
+        lower = (surveyed.evidence.floor - plain.past.floor).float()[..., None, None]
+        start = self.pretrained.values(surveyed, cells, leads) + lower
+        return torch.cat([candidates[:-1], start[:1], candidates[-1:]]), sources, start
 
     def encode(self, inputs: MapInputs) -> Encoded:
-        """Run the U-Net over whole maps."""
+        """Run the U-Nets over whole maps."""
         config, dtype = self.config, self.leads.dtype
-        candidates = self.candidates(inputs)
+        candidates, surveyed = self.candidates(inputs)
         past, static = candidates.past, None
         if inputs.static is not None:
             static = (inputs.static - self.static_scale[0]) / self.static_scale[1]
@@ -178,16 +218,21 @@ class Swin(nn.Module):
             steps = steps + for_head.permute(2, 0, 1)[:, :, None, :, None]
             tokens = tokens + for_tokens[:, :1, None, None]
         hints = self.hints(self.unet(tokens))[:, 0].permute(0, 3, 1, 2)
-        return Encoded(candidates, hints.float().contiguous(), steps, static)
+        return Encoded(candidates, surveyed, hints.float().contiguous(), steps, static)
 
-    def rows(self, encoded: Encoded, cells: Tensor, leads: Tensor) -> CellForecasts:
-        """Forecast (batch, n) cells of the flattened map at these places among the leads."""
-        plain = encoded.candidates
-        sources = plain.sources(cells, leads)
-        candidates, missing = plain.at(cells, leads, sources), gathered(plain.past.missing, cells)
+    def rows(
+        self, encoded: Encoded, cells: Tensor, leads: Tensor
+    ) -> tuple[CellForecasts, Tensor | None]:
+        """Forecast (batch, n) cells of the flattened map at these places among the leads.
+
+        With it come the pretrained network's `values`, from which the fit started.
+        """
+        past = encoded.candidates.past
+        candidates, sources, start = self.offered(*encoded[:2], cells, leads)
         hints, steps = self._hints(encoded, cells, sources), encoded.steps[:, :, :, leads]
-        rows: CellForecasts = self.head(plain.past, candidates, missing, hints, steps, leads)
-        return rows
+        return self.head(
+            past, candidates, gathered(past.missing, cells), hints, steps, leads
+        ), start
 
     def _hints(self, encoded: Encoded, cells: Tensor, sources: Tensor) -> Tensor:
         """(hint, batch, channel, leads or 1, cells): the U-Net's view, moved with the map."""

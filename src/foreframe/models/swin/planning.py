@@ -1,7 +1,7 @@
 """Choosing the inputs and the sizes of `swin` from the data and the time limit."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,15 +13,24 @@ from foreframe.data.grid import Grid
 from foreframe.errors import InputError
 from foreframe.models.forecaster import Job
 from foreframe.models.grids.windows import Split, crop_size
-from foreframe.models.swin.cycles import find_periods, lag_cycles
+from foreframe.models.public_holidays import near_holidays
+from foreframe.models.swin.cycles import find_cycle
+from foreframe.models.swin.evidence import CONTEXT
+from foreframe.models.swin.history import SPANS, lag_cycles
 from foreframe.models.swin.inputs import Plan
-from foreframe.models.swin.motion import field_cell, moves
+from foreframe.models.swin.motion import (
+    FEWEST_STILL,
+    FLOW_FRAMES,
+    SMALLEST_MOVING,
+    field_cell,
+    moves,
+)
 from foreframe.models.swin.network import SwinConfig
 from foreframe.training.devices import Precision
 
-_SPANS = (12, 48, 192)
 _STILL_SIDE, _MOVING_SIDE = 256, 512  # of a crop; what moves needs room to come from
-_CLIPS = 12
+_CLIPS = 12  # stretches of the training frames, or the newest frames, that are tested for motion
+_USUAL_LEADS = 6  # that an unfitted forecast plans for, so that no lead depends on the others
 _MOST_TOKENS = 1024  # of a crop, unless that needs patches beyond the largest
 _ONE_STAGE_TOKENS = 256
 _LARGEST_PATCH = 8
@@ -72,11 +81,11 @@ class Design:
 def design(split: Split, job: Job, settings: Settings) -> Design:
     """Look at the training frames alone."""
     data, channels = split.past, split.past.shape[3]
-    moving_crop = crop_size(data, settings.crop or _MOVING_SIDE)
     motion = settings.motion
     if motion is None:
-        motion = moves(_clips(data, moving_crop, settings.context))
-    crop = moving_crop if motion else crop_size(data, settings.crop or _STILL_SIDE)
+        stops = np.linspace(min(FLOW_FRAMES + 1, len(data)), len(data), _CLIPS).astype(int)
+        motion = moves(_clips(data, np.unique(stops).tolist()))
+    crop = crop_size(data, settings.crop or (_MOVING_SIDE if motion else _STILL_SIDE))
     plan = _plan(split, job, settings, crop, field_cell(crop) if motion else 0)
     cells = crop[0] * crop[1]
     patch = 2 ** max(0, math.ceil(math.log2(cells / _MOST_TOKENS) / 2))
@@ -99,26 +108,49 @@ def design(split: Split, job: Job, settings: Settings) -> Design:
     return Design(settings, plan, config, crop, batch)
 
 
-def _clips(data: Grid, size: tuple[int, int], context: int) -> Iterator[np.ndarray]:
-    """A few stretches of frames from the middle of the map, in which to look for motion."""
-    top, left = ((whole - part) // 2 for whole, part in zip(data.shape[1:3], size, strict=True))
-    middle = slice(top, top + size[0]), slice(left, left + size[1])
-    for stop in np.unique(np.linspace(min(context + 1, len(data)), len(data), _CLIPS).astype(int)):
-        yield data.window(int(stop), range(-context - 1, 0), *middle)
+def plan_at(data: Grid, origin: int, holidays: str | None) -> Plan:
+    """The inputs of the bundled network at one origin, found from the frames before it."""
+    size, known = (data.shape[1], data.shape[2]), origin - data.run_of(origin).start
+    period, weekly = find_cycle(data, origin)
+    cycles = _cycles(data, period, weekly, known, CONTEXT + _USUAL_LEADS)
+    stops = range(origin, origin - _CLIPS, -FLOW_FRAMES)
+    moving = known < FEWEST_STILL or moves(_clips(data, stops))
+    return Plan(
+        context=FLOW_FRAMES,
+        spans=_spans(data, size, known, FLOW_FRAMES),
+        period=period if cycles else 0,
+        cycles=cycles,
+        weekly=weekly,
+        motion_cell=field_cell(size) if moving and min(size) >= SMALLEST_MOVING else 0,
+        holidays=holidays,
+        pretrained=True,
+    )
+
+
+def require_dates(data: Grid, holidays: str | None) -> None:
+    """Refuse holidays that are unknown, or that the frames cannot be matched to."""
+    if holidays and data.clock.freq is None:
+        raise InputError("holidays need frames with times; pass --start-time and --freq")
+    if holidays:
+        near_holidays(holidays, data.times[-1:].astype("datetime64[D]"))
+
+
+def _clips(data: Grid, stops: Iterable[int]) -> Iterator[np.ndarray]:
+    """Short stretches of frames in which to look for motion, which may be in any corner."""
+    return (data.window(stop, range(-FLOW_FRAMES - 1, 0)) for stop in stops)
 
 
 def _plan(
     split: Split, job: Job, settings: Settings, crop: tuple[int, int], motion_cell: int
 ) -> Plan:
     data, seconds = split.past, split.past.clock.seconds
-    longest = max(run.stop - run.start for run in data.runs)
-    affordable = _VALUES_AN_EXAMPLE // int(np.prod(data.shape[1:]))
-    period, long = find_periods(data, max(data.runs[::-1], key=lambda r: r.stop - r.start).stop)
-    if settings.period is not None:
-        period, long = settings.period, 7 * settings.period * (settings.period * seconds == DAY)
-    weekly = math.isclose(long, 7 * period, rel_tol=1e-5) and longest >= 10 * period > 0
-    most = max(1, affordable // (settings.context + len(job.leads)))
-    cycles = lag_cycles(period, weekly, longest - settings.context, most) if period > 0 else ()
+    run = max(data.runs[::-1], key=lambda run: run.stop - run.start)
+    longest, (period, weekly) = run.stop - run.start, find_cycle(data, run.stop)
+    if settings.period not in (None, period):
+        period = settings.period or 0
+        weekly = period * seconds == DAY and longest >= 10 * period
+    steps = max(settings.context, CONTEXT) + len(job.leads)
+    cycles = _cycles(data, period, weekly, longest, steps)
     future = pd.DataFrame({name: values[: len(data)] for name, values in data.future.items()})
     return Plan(
         leads=job.leads,
@@ -133,15 +165,23 @@ def _plan(
         future=tuple(data.future),
         future_means=tuple(future.mean().fillna(0).tolist()),
         future_spreads=tuple(future.std(ddof=0).replace(0, 1).fillna(1).tolist()),
+        holidays=job.holidays,
+        pretrained=True,
     )
+
+
+def _cycles(data: Grid, period: float, weekly: bool, frames: int, steps: int) -> tuple[int, ...]:
+    """As many cycles back as an example with profiles for so many steps can afford to read."""
+    most = max(1, _VALUES_AN_EXAMPLE // (math.prod(data.shape[1:]) * steps))
+    return lag_cycles(period, weekly, frames - CONTEXT, most)
 
 
 def _spans(data: Grid, crop: tuple[int, int], frames: int, context: int) -> tuple[int, ...]:
     """As long as an example can afford, while the one before does not already hold all frames."""
     read = crop if isinstance(data.frames, np.ndarray) else data.shape[1:3]  # files decode whole
     most = _VALUES_AN_EXAMPLE // (math.prod(read) * data.shape[3])
-    spans = [max(_SPANS[0], context)]
-    for span in _SPANS[1:]:
+    spans = [max(SPANS[0], context)]
+    for span in SPANS[1:]:
         if spans[-1] <= min(frames, span / 2, most / 2):
             spans.append(min(span, most))
     return tuple(spans)

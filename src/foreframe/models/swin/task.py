@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from foreframe.models.swin.batches import Batches
 from foreframe.models.swin.candidates import Past
 from foreframe.models.swin.inputs import inputs_of
-from foreframe.models.swin.mixture import CellForecasts
+from foreframe.models.swin.mixture import CellForecasts, pinball
 from foreframe.models.swin.network import Swin
 from foreframe.training.muon import muon_and_adamw
 from foreframe.training.recipe import Batch
@@ -44,19 +44,21 @@ class SwinTask:
         return float((weights * losses).sum()), float(weights.sum())
 
     def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        rows, truth, weights = forecast_rows(self.network, batch)
+        rows, _, truth, weights = forecast_rows(self.network, batch)
         units = self.units.to(truth.device)
         levels = truth.new_tensor(_LEVELS)[:, None, None, None, None]
         misses = (truth - torch.maximum(rows.quantiles(levels.logit()), rows.lowest)) / units
-        pinball = (misses * (levels - (misses < 0).float())).mean(0)
-        return ((truth - rows.mean) / units).square() + _QUANTILE_WEIGHT * pinball, weights
+        squared = ((truth - rows.mean) / units).square()
+        return squared + _QUANTILE_WEIGHT * pinball(misses, levels), weights
 
 
-def forecast_rows(network: Swin, batch: Batch) -> tuple[CellForecasts, Tensor, Tensor]:
-    """The forecasts of a batch's cells, with `truth_of` them."""
+def forecast_rows(
+    network: Swin, batch: Batch
+) -> tuple[CellForecasts, Tensor | None, Tensor, Tensor]:
+    """`Swin.rows` of a batch's cells, with `truth_of` them."""
     encoded = network.encode(inputs_of(batch))
     rows = network.rows(encoded, batch["cells"], batch["leads"])
-    return rows, *truth_of(batch, encoded.candidates.past)
+    return *rows, *truth_of(batch, encoded.candidates.past)
 
 
 def truth_of(batch: Batch, past: Past) -> tuple[Tensor, Tensor]:
