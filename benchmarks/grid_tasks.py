@@ -9,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from foreframe.core.quantiles import DECILES
 from foreframe.data.clock import Clock
 from foreframe.data.grid import Grid, Run
 from foreframe.models.forecaster import Forecaster
@@ -37,19 +38,28 @@ class Task:
         return np.fmax.reduce(frames) > np.fmin.reduce(frames)
 
     def score(self, forecaster: Forecaster) -> dict[str, float]:
-        """MSE, its ratio to the anchor, and the 80% interval's coverage in the cells that vary."""
-        varies, sums = self._varies, np.zeros(4)
-        levels = (0.1, 0.9)
+        """MSE, its ratio to the anchor, the quantile loss, and the 80% interval's coverage in the
+        cells that vary.
+        """
+        varies, sums = self._varies, np.zeros(5)
         for forecast in forecast_grid(
-            forecaster, "", self.data, self.origins, self.leads, levels, None
+            forecaster, "", self.data, self.origins, self.leads, DECILES, None
         ):
             truth = forecast.frames_at([lead - 1 for lead in self.leads]).astype(float)
             known = ~np.isnan(truth)
-            inside = (forecast.quantiles[..., 0] <= truth) & (truth <= forecast.quantiles[..., 1])
+            inside = (forecast.quantiles[..., 0] <= truth) & (truth <= forecast.quantiles[..., -1])
             squares = np.nansum((truth - forecast.mean) ** 2)
-            sums += squares, known.sum(), (inside & varies).sum(), (known & varies).sum()
+            lost = np.nansum(quantile_loss(truth, forecast.quantiles))
+            sums += squares, known.sum(), (inside & varies).sum(), (known & varies).sum(), lost
         mse, coverage = float(sums[0] / sums[1]), float(sums[2] / sums[3])
-        return {"mse": mse, "ratio": mse / self.anchor, "coverage": coverage}
+        loss = float(sums[4] / sums[1])
+        return {"mse": mse, "ratio": mse / self.anchor, "coverage": coverage, "quantile loss": loss}
+
+
+def quantile_loss(truth: np.ndarray, deciles: np.ndarray) -> np.ndarray:
+    """Twice the pinball loss, averaged over the deciles; a point forecast would score its MAE."""
+    misses = np.subtract(truth[..., None], deciles, dtype=np.float32)
+    return 2 * (misses * (np.float32(DECILES) - (misses < 0))).mean(-1).astype(float)
 
 
 def data_file(name: str) -> Path:

@@ -1,6 +1,7 @@
 """The default map model beside the baselines.
 
 python -m benchmarks.maps [TASK ...] [--time-limit S | --steps N] [--seeds N ...] [--set KEY=VALUE]
+python -m benchmarks.maps [TASK ...] --no-fit
 """
 
 import argparse
@@ -11,8 +12,9 @@ import numpy as np
 
 import foreframe as ff
 from benchmarks.grid_tasks import BIKE_RMSE_FACTOR, TASKS, Task, data_file
-from foreframe.core.quantiles import DECILES
 from foreframe.models.catalog import BASELINES
+from foreframe.models.fitting import ready_or_trained
+from foreframe.models.forecaster import Job
 
 
 def era5() -> Task:
@@ -30,26 +32,17 @@ def pickups() -> Task:
 ALL_TASKS = {**TASKS, "era5": era5, "pickups": pickups}
 
 
-def quantile_loss(task: Task, model: ff.Model) -> float:
-    """Twice the pinball loss, averaged over the deciles; a point forecast would score its MAE."""
-    losses = []
-    for origin in task.origins.tolist():
-        forecast = model.forecast(task.data.until(origin))
-        truth = task.data.window(origin, [lead - 1 for lead in task.leads])
-        misses = truth[..., None] - forecast.quantiles
-        losses.append(2 * np.nanmean(misses * (np.float32(DECILES) - (misses < 0)), dtype=float))
-    return fmean(losses)
-
-
 def report(name: str, task: Task, model: str, seeds: list[int], **limits: object) -> None:
-    """One line: each score's mean over the seeds, and each seed's MSE."""
+    """One line: each score's mean over the seeds, and each seed's MSE. No limits, no fit."""
     runs = []
     for seed in seeds:
         began = time.perf_counter()
-        fitted = ff.fit(task.training, leads=task.leads, model=model, seed=seed, **limits)
+        if limits:
+            fitted = ff.fit(task.training, leads=task.leads, model=model, seed=seed, **limits)
+        else:
+            fitted = ready_or_trained(task.training, Job(model, task.leads))
         seconds = time.perf_counter() - began
-        scores = task.score(fitted.forecaster) | {"quantile loss": quantile_loss(task, fitted)}
-        runs.append(scores | {"fit seconds": seconds})
+        runs.append(task.score(fitted.forecaster) | {"fit seconds": seconds})
     means = {key: fmean(run[key] for run in runs) for key in runs[0]}
     if name == "bike":
         means["papers' RMSE"] = BIKE_RMSE_FACTOR * means["mse"] ** 0.5
@@ -66,6 +59,7 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(ALL_TASKS))
     parser.add_argument("--models", nargs="+", default=["swin", *BASELINES])
     parser.add_argument("--time-limit", type=float, default=300)
+    parser.add_argument("--no-fit", action="store_true", help="use the bundled weights as they are")
     parser.add_argument("--steps", type=int)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
@@ -75,7 +69,7 @@ def main() -> None:
     for name in given.tasks or ALL_TASKS:
         task = ALL_TASKS[name]()
         for model in given.models:
-            if model in BASELINES:
+            if model in BASELINES or given.no_fit:
                 report(name, task, model, [0])
             else:
                 report(name, task, model, given.seeds, settings=settings, **limit)

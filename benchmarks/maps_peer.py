@@ -1,23 +1,28 @@
-"""pysteps' extrapolation nowcast, timed. It runs in the environment that FOREFRAME_PYSTEPS names.
+"""pysteps' STEPS nowcast, timed. It runs in the environment that FOREFRAME_PYSTEPS names.
 
-Arguments: a .npy file of (time, y, x) frames, the number of leads, then the origins.
+Arguments: a .npy file of (time, y, x) frames in mm/h, the minutes in a step, the number of leads
+and the number of members. It prints the seconds of processor time, motion included.
 """
 
-import json
 import sys
 import time
 
 import numpy as np
 from pysteps import motion, nowcasts
 
+WET, DRY = -10.0, -15.0  # decibels of rain rate: 0.1 mm/h, and what stands for less
 
-def seconds(frames: np.ndarray, origin: int, leads: int) -> float:
-    began = time.perf_counter()
-    velocity = motion.get_method("LK")(frames[origin - 3 : origin])
-    nowcasts.get_method("extrapolation")(frames[origin - 1], velocity, leads)
-    return time.perf_counter() - began
+
+def seconds(rain: np.ndarray, minutes: int, leads: int, members: int) -> float:
+    began = time.process_time()
+    decibels = 10 * np.log10(np.nan_to_num(rain).clip(1e-3))
+    decibels[decibels < WET] = DRY
+    velocity = motion.get_method("LK")(decibels)
+    nowcasts.get_method("steps")(
+        decibels, velocity, leads, members, precip_thr=WET, kmperpixel=2, timestep=minutes, seed=0
+    )
+    return time.process_time() - began
 
 
 if __name__ == "__main__":
-    rain, (leads, *origins) = np.load(sys.argv[1]), map(int, sys.argv[2:])
-    print(json.dumps([min(seconds(rain, origin, leads) for _ in range(3)) for origin in origins]))
+    print(seconds(np.load(sys.argv[1]).astype(float), *map(int, sys.argv[2:])))

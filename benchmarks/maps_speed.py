@@ -1,11 +1,10 @@
-"""A radar forecast beside pysteps', and rasterizing simulated points beside pandas.
+"""How fast maps are forecast with no fit, and how fast points become maps.
 
-    python -m benchmarks.maps_speed [forecast] [rasterize]
+    python -m benchmarks.maps_speed [members] [composite] [first] [rasterize]
 
 FOREFRAME_PYSTEPS names an environment with pysteps and OpenCV.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -14,7 +13,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -22,42 +20,64 @@ import pyarrow as pa
 from pyarrow import csv
 
 import foreframe as ff
-from benchmarks.grid_tasks import radar
+from benchmarks.grid_tasks import bike
+from benchmarks.nowcasts import MEMBERS, SEEN, events
 
 POINTS = 10_000_000
+COMPOSITE = (2200, 1900)
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The shortest of a few runs."""
-    found = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        found.append(time.perf_counter() - began)
-    return min(found)
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
 
 
-def forecast(folder: Path) -> None:
-    """From frames in memory to six leads, motion included, on both sides."""
+def members(folder: Path) -> None:
+    """From three frames in memory to an hour's members, at the middle origin of each event."""
     if "FOREFRAME_PYSTEPS" not in os.environ:
         raise SystemExit(
             "set FOREFRAME_PYSTEPS to pysteps' environment; see docs/benchmarks/maps.md"
         )
-    task = radar()
-    model = ff.fit(task.training, leads=task.leads, steps=8)  # the weights do not change the time
-    np.save(folder / "rain.npy", task.data.window(72, range(-72, 0))[..., 0].astype(float))
     python = Path(os.environ["FOREFRAME_PYSTEPS"], "bin", "python")
-    arguments = [folder / "rain.npy", len(task.leads), *task.origins]
-    command = [python, "-P", Path(__file__).with_name("maps_peer.py"), *map(str, arguments)]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    peer = fmean(json.loads(printed.splitlines()[-1]))
-    print(f"pysteps, one forecast and no quantiles: {peer:.3f} s")
-    for label, levels in (("the mean and 9 quantiles", None), ("the mean alone", [])):
-        calls = [
-            partial(model.forecast, task.data.until(o), quantiles=levels) for o in task.origins
-        ]
-        ours = fmean(seconds(call, 3) for call in calls)
-        print(f"swin, {label}: {ours:.3f} s, {ours / peer:.2f} of pysteps' time")
+    ff.forecast(np.ones((3, 16, 16)), 1).paths(2)  # neither side is timed on its imports
+    for event in events():
+        origin = event.origins[1]
+        np.save(folder / "rain.npy", event.frames[origin - SEEN : origin])
+        arguments = map(str, [folder / "rain.npy", event.minutes, event.leads, MEMBERS])
+        command = [python, "-P", Path(__file__).with_name("maps_peer.py"), *arguments]
+        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        peer, began = float(printed.splitlines()[-1]), time.process_time()
+        event.forecast(origin).paths(MEMBERS)
+        ours = time.process_time() - began
+        print(f"{event.name:16}{ours:.2f} s against STEPS' {peer:.1f} s: {ours / peer:.2f}")
+
+
+def composite(folder: Path) -> None:
+    """The last event, repeated until it fills a continent's map; an hour's mean and deciles."""
+    event = events()[-1]
+    frames = event.frames[event.origins[1] - SEEN : event.origins[1]]
+    more = [(0, wanted - side) for wanted, side in zip(COMPOSITE, frames.shape[1:], strict=True)]
+    _in_new_process("composite", np.pad(frames, [(0, 0), *more], "wrap"), "5min", folder)
+
+
+def first(folder: Path) -> None:
+    """Half a year of hourly trips, in a process that has yet to import anything."""
+    _in_new_process("first forecast", np.asarray(bike().data.frames), "1h", folder)
+
+
+def _in_new_process(label: str, frames: np.ndarray, step: str, folder: Path) -> None:
+    np.save(path := folder / "frames.npy", frames)
+    call = f"ff.forecast({str(path)!r}, '1h', start_time='2024-06-01', freq={step!r})"
+    began = time.perf_counter()
+    child = subprocess.Popen([sys.executable, "-c", f"import foreframe as ff; {call}"])
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"the {label} failed")
+    print(
+        f"{label}: {time.perf_counter() - began:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s "
+        f"of processor time, at most {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
+    )
 
 
 def rasterize(folder: Path) -> None:
@@ -81,7 +101,7 @@ def rasterize(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    cases = {"forecast": forecast, "rasterize": rasterize}
+    cases = {work.__name__: work for work in (members, composite, first, rasterize)}
     for name in sys.argv[1:] or cases:
         with tempfile.TemporaryDirectory() as scratch:
             cases[name](Path(scratch))
