@@ -45,6 +45,9 @@ def test_id_columns_come_back_in_their_types_whatever_their_names():
     found = result.forecasts.iloc[-1]
     assert found[["model", "shop", "id_model", "id_origin"]].tolist() == ["last", 2, "b", 2.5]
     assert result.to_polars().schema["shop"] == pl.Int64
+    assert result.by_series.reset_index().iloc[-1][["shop", "id_model"]].tolist() == [2, "b"]
+    by_series = ff.backtest(shops(), 6, "last", id="shop").by_series
+    assert by_series.reset_index().id.tolist() == [0, 1, 2]
 
 
 def test_a_grids_forecasts_stand_beside_their_truth():

@@ -94,6 +94,13 @@ def test_series_and_targets_are_as_alike_as_their_errors_were():
         np.testing.assert_allclose(np.corrcoef(paths)[0], [1, 0.8, -1, 0], atol=0.1)
 
 
+@pytest.mark.parametrize("origin", ["2024-01-27", "2024-04-01"])
+def test_series_that_end_apart_are_compared_by_time_when_forecast_from_one_origin(origin):
+    rows = panel(noise(1, 600) + 0.3 * noise(2, 600, seed=1)).iloc[:-5]
+    paths = ff.forecast(rows, 3, "mean", id="shop", origin=origin).paths()
+    assert correlation(*paths[:, 0, 0]) > 0.8
+
+
 def test_series_that_share_only_slow_swings_have_related_totals():
     shared = 0.25 * noise(1, 1000, 0.97, seed=1)
     paths = forecast_of(noise(2, 1000) * 1.5 + shared, 24).paths(4000)[:, 0]

@@ -114,7 +114,9 @@ class SeriesWindows:
         by_series = np.zeros((len(data), *by_case.shape[1:]))
         np.add.at(by_window, self.window, by_case.sum(axis=1))
         np.add.at(by_series, cases.series, by_case)
-        parts = pd.MultiIndex.from_product([data.ids, data.targets], names=["id", "target"])
+        parts = pd.MultiIndex.from_product(
+            [data.id_table.index, data.targets], names=["id", "target"]
+        )
         by_part = by_series.reshape(len(parts), -1)
         by_lead, covered = terms.sum(axis=(0, 2)), count_covered(truth, deciles, terms)
         return SeriesOutcome(by_lead, by_window, by_part, parts, forecast, covered, by_case)

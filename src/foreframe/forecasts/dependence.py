@@ -3,7 +3,7 @@
 Quantiles describe each step alone. This module draws standard normal scores, one for each step,
 that are related as the history's own errors were. Looking each score up in its step's quantiles
 then gives a path. Only the history before the origin is read, so the rule serves every model.
-docs/decisions.md describes the method and what each part is worth.
+docs/decisions.md describes the method.
 """
 
 from dataclasses import dataclass, fields

@@ -133,7 +133,12 @@ def _one_target_each(
 
 def _histories(forecast: "SeriesForecast", case: np.ndarray, target: np.ndarray) -> Histories:
     data, asked, cycle = forecast.data, forecast.cases[case], season(forecast.data.clock.seconds)
-    cases = replace(asked, origins=np.clip(data.lengths[asked.series], 1, asked.origins.clip(1)))
+    # Series are lined up by their origins. After a long silence, the history is read from further
+    # back, by a round number of steps, so that most series stay lined up.
+    skipped = (
+        (asked.origins - data.lengths[asked.series]).clip(0) // (CONTEXT // 2) * (CONTEXT // 2)
+    )
+    cases = replace(asked, origins=(asked.origins - skipped).clip(1))
     steps = max(CONTEXT, 4 * cycle)
     history = np.empty((len(case), min(steps, int(cases.origins.max())) if cycle > 1 else steps))
     for column in np.unique(target):
@@ -150,5 +155,5 @@ def _histories(forecast: "SeriesForecast", case: np.ndarray, target: np.ndarray)
     periods = periods[:, None] * [1, 7 if weekly else 1]
     pairs = zip(cases.series, target, strict=True)
     keys = np.array([crc32(ascii((data.ids[s], data.targets[t])).encode()) for s, t in pairs])
-    gaps = (asked.origins - cases.origins).clip(0) + np.isnan(history[:, ::-1]).argmin(axis=1)
+    gaps = skipped + np.isnan(history[:, ::-1]).argmin(axis=1)
     return Histories(history, periods, gaps, forecast.surprised[case, target], keys)

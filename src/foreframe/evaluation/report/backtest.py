@@ -93,7 +93,12 @@ class Backtest:
     @property
     def by_series(self) -> pd.DataFrame:
         """A row for each model, series and target; for a grid, each model and channel."""
-        return self._table({name: (one.by_part, one.parts) for name, one in self.outcomes.items()})
+        table = self._table({k: (one.by_part, one.parts) for k, one in self.outcomes.items()})
+        if isinstance(self.data, Grid):
+            return table
+        ids = self.data.id_table.loc[table.index.get_level_values("id")].set_axis(table.index)
+        taken = (*table.columns, *table.index.names)
+        return table.assign(**{f"id_{k}" if k in taken else str(k): v for k, v in ids.items()})
 
     @property
     def totals(self) -> pd.DataFrame:
