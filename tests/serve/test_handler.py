@@ -78,9 +78,8 @@ def test_repairs_come_with_the_answer_and_names_stay_text():
         (npy(np.array([{}])), {}, "cannot read"),
         (b"\x89HDF\r\n\x1a\n and then nothing", {}, "cannot read"),
         (npy(np.ones((9, 2, 2))), {"mean": True}, "for series"),
-        (npy(np.ones((9, 2, 2))), {"model": "decoder"}, "does not forecast maps"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_bad_input_is_named(body, query, message):
     with pytest.raises(ff.InputError, match=message):
@@ -146,8 +145,13 @@ def test_a_request_reaches_no_file_on_the_server(tmp_path):
 
 
 def test_a_model_that_would_train_is_refused_at_the_start():
-    with pytest.raises(ff.InputError, match='"swin" must be fitted first'):
-        RequestHandler.open("swin", Limits())
+    with pytest.raises(ff.InputError, match='"lstm" must be fitted first'):
+        RequestHandler.open("lstm", Limits())
+
+
+def test_the_default_service_forecasts_maps_with_no_fit():
+    answer = json.loads(ask(npy(np.full((3, 2, 2), 7.0)), model="decoder", horizon="2"))
+    np.testing.assert_allclose([row["forecast"] for row in answer["forecast"]], [7] * 8)
 
 
 def test_a_query_has_every_option_of_read_but_those_that_reach_outside_the_upload():

@@ -19,7 +19,7 @@ from foreframe.serve.limits import MB, Limits
 from foreframe.serve.questions import ForecastQuestion, Question
 from foreframe.serve.uploads import Upload, check_unpacked
 
-READY = (DEFAULTS["series"], *BASELINES)
+READY = (*DEFAULTS.values(), *BASELINES)
 
 BINARY_ALLOWANCE = 6  # a number takes about this many times the room as text
 
@@ -49,8 +49,8 @@ class RequestHandler:
         return self.model if isinstance(self.model, str) else self.model.name
 
     def model_for(self, kind: str) -> Model | str:
-        """The model that answers for series, or for a grid."""
-        model = self.model
+        """The model that answers for series, or for a grid. Each bundled one brings the other."""
+        model = DEFAULTS[kind] if self.model in DEFAULTS.values() else self.model
         if not (kind == model.schema.kind if isinstance(model, Model) else model in MODELS[kind]):
             what = {"grid": "maps", "series": "tables"}[kind]
             raise InputError(

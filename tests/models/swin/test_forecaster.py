@@ -116,6 +116,24 @@ def test_very_few_frames_are_enough(frames):
     assert np.isfinite(fit(data, 1).forecast(data[-1:]).quantiles).all()
 
 
+def test_a_fit_with_nothing_to_hold_out_forecasts_as_no_fit_does():
+    frames = drifting(4)
+    unfitted = ff.forecast(frames, 3).quantiles
+    np.testing.assert_allclose(fit(frames).forecast(frames).quantiles, unfitted, atol=1e-4)
+
+
+def test_a_fit_that_goes_wrong_is_not_kept():
+    frames, origins = tides(230), range(200, 227, 3)
+    wrong = fit(frames[:200], steps=10, settings={"learning_rate": 30})
+    unfitted = [ff.forecast(frames[:o], 3).mean[..., 0] - frames[o : o + 3] for o in origins]
+    assert error(wrong, frames, origins) < 1.02 * np.square(unfitted).mean()
+
+
+def test_less_than_the_fitted_cycle_is_forecast_as_with_no_fit():
+    recent = tides()[-9:]
+    np.testing.assert_allclose(fit(tides()).forecast(recent).mean, ff.forecast(recent, 3).mean)
+
+
 def test_a_blank_last_frame_is_bridged():
     frames = drifting()
     truth, frames[29] = frames[30:33].copy(), np.nan

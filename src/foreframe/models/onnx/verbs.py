@@ -72,7 +72,9 @@ def _exportable(model: ModelChoice) -> Model | None:
             f'"{name}" cannot be exported; the models that can are {quoted(EXPORTABLE)}'
         )
     if isinstance(chosen, str) and name != DEFAULTS["series"]:
-        raise InputError(f'"{name}" has no weights until it is fitted; give the folder from fit')
+        raise InputError(
+            f'"{name}" has no fixed inputs until it is fitted; give the folder from fit'
+        )
     return None if isinstance(chosen, str) else chosen
 
 

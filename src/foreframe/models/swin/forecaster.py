@@ -51,6 +51,8 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
             raise InputError(
                 f"swin's settings are for fitting; give a time limit to set {quoted(job.settings)}"
             )
+        if len(data) < 2:
+            raise InputError("one frame shows no change; give two or more, or use the model last")
         require_dates(data, job.holidays)
         # Starting a GPU takes longer than most forecasts, so one is used only when it is named.
         named = job.budget.device
@@ -70,6 +72,38 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         return fitted
 
     def predict(
+        self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], levels: tuple[float, ...]
+    ) -> Prediction:
+        serving = [self._serving(data, origin, leads) for origin in origins.tolist()]
+        if all(each is self for each in serving):
+            return self._predict(data, origins, leads, levels)
+        parts = [
+            each._predict(data, origin, leads, levels)
+            for each, origin in zip(serving, origins[:, None], strict=True)
+        ]
+        return Prediction(
+            np.concatenate([part.point for part in parts]),
+            np.concatenate([part.quantiles for part in parts]),
+        )
+
+    def _serving(self, data: Grid, origin: int, leads: tuple[int, ...]) -> Self:
+        """What a fit learned of a cycle is no help in a history that holds none, so its pretrained
+        network then forecasts alone, unless there are covariates, which only the fit can use.
+        """
+        plan, network, known = self.plan, self.network, origin - data.run_of(origin).start
+        if (
+            not isinstance(network, Swin)
+            or network.pretrained is None
+            or plan.future
+            or plan.static
+        ):
+            return self
+        places_among(plan.leads, leads)
+        if not plan.cycles or known >= plan.period + plan.frames:
+            return self
+        return type(self)(Plan(holidays=plan.holidays), network.pretrained)
+
+    def _predict(
         self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
         size, channels = (data.shape[1], data.shape[2]), data.shape[3]
@@ -124,8 +158,6 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         if isinstance(self.network, Swin):
             yield 0, leads, self.plan
             return
-        if len(data) < 2:
-            raise InputError("one frame shows no change; give two or more, or use the model last")
         plan = plan_at(data, origin, self.plan.holidays)
         count = max(12, _PLANNED_VALUES // (math.prod(data.shape[1:]) * (1 + 4 * plan.profiles)))
         for first in range(0, len(leads), count):
