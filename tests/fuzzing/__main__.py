@@ -1,4 +1,4 @@
-"""`python -m tests.fuzzing tables|models`: feed a reader damaged input, and list what escapes.
+"""`python -m tests.fuzzing tables|maps|models`: feed a reader damaged input, and list what escapes.
 
 Only `InputError` may. Each case follows from its number, so `--first N --cases 1` repeats it.
 """
@@ -51,7 +51,7 @@ def outcome(attempt, number, seen):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reader", choices=["tables", "models"])
+    parser.add_argument("reader", choices=["tables", "maps", "models"])
     parser.add_argument("--minutes", type=float, default=10, help="of processor time")
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--cases", type=int)

@@ -3,6 +3,7 @@
 A map's `geometry` states these in CF's terms. pyproj, of the `geo` extra, interprets them.
 """
 
+import re
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,6 +26,10 @@ WGS84 = {
 }
 SYSTEM_ATTRIBUTES = ("crs", "crs_wkt", "proj4", "proj4string", "projection")
 
+_NAMES_A_PATH = re.compile(
+    r'(init|grids|file|model)\s*=\s*"?[^\s"]{0,200}[/\\]|PARAMETERFILE\s*[(\[][^]]{0,400}[/\\]',
+    re.I,
+)
 _METRES = {
     "km": 1000.0,
     "kilometer": 1000.0,
@@ -83,12 +88,14 @@ def system_of(geometry: xr.Dataset | None) -> "CRS | None":
     with unreadable("the map's reference system is not understood: {cause}"):
         if mapping == WGS84 or (not mapping and not texts and is_in_degrees(geometry)):
             return CRS.from_epsg(4326)
+        for text in texts:
+            _self_contained(text)
         if "crs_wkt" in mapping or "grid_mapping_name" in mapping:
             # CF gives the false origin in the unit of the coordinates, and pyproj takes metres.
             shifts = {"false_easting", "false_northing"} & set(mapping)
             system = CRS.from_cf(mapping | {key: mapping[key] * (metres or 1) for key in shifts})
         elif texts:
-            system = CRS.from_user_input(texts[0])
+            system = _parsed(texts[0])
         else:
             return None
         return _in_units(system, metres) if system.is_projected and metres else system
@@ -152,11 +159,24 @@ def lattice_of(geometry: xr.Dataset | None, what: str) -> Lattice | None:
     return Lattice((x - width / 2, y - height / 2), (width, height))
 
 
+def _parsed(text: str) -> "CRS":
+    from pyproj import CRS
+
+    return CRS.from_user_input(_self_contained(text))
+
+
+def _self_contained(text: str) -> str:
+    """A system's text may name a file for PROJ to open, and an upload must not reach one."""
+    if _NAMES_A_PATH.search(text):
+        raise InputError("the map's reference system refers to another file; state it in full")
+    return text
+
+
 @lru_cache(maxsize=16)
 def _projector(text: str) -> Any:
-    from pyproj import CRS, Transformer
+    from pyproj import Transformer
 
-    system = CRS.from_user_input(text)
+    system = _parsed(text)
     return Transformer.from_crs(system.geodetic_crs, system, always_xy=True)
 
 
@@ -165,9 +185,7 @@ def _in_cf_terms(text: str) -> tuple[dict[str, Any], dict[str, dict[str, str]]]:
     """A system's grid mapping and axes. Without pyproj, its text is kept for a later reader."""
     if not find_spec("pyproj"):
         return {"proj4": text}, {"y": {}, "x": {}}
-    from pyproj import CRS
-
-    system = CRS.from_user_input(text)
+    system = _parsed(text)
     return mapping_of(system), axis_attributes(system)
 
 

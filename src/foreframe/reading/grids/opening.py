@@ -24,6 +24,7 @@ from foreframe.reading.grids.sources import (
     TIFF_SUFFIXES,
     is_zarr,
     picture_refusal,
+    suffix_by_content,
     suffix_of,
 )
 
@@ -87,6 +88,8 @@ def _unpacked(file: Any) -> Any:
 
 def _open_file(file: Any, label: str) -> xr.Dataset:
     suffix = suffix_of(file)
+    if isinstance(file, Path):
+        suffix = suffix_by_content(file) or suffix
     if suffix in PICTURE_SUFFIXES:
         raise picture_refusal(label)
     if suffix in (".npy", ".npz"):

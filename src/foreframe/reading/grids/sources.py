@@ -3,28 +3,37 @@
 import glob
 import os
 import re
+from io import BytesIO
 from pathlib import Path
 
 from foreframe.core.files import path_of
 from foreframe.core.urls import is_url
 from foreframe.errors import InputError
 
-NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5", ".hdf", ".he5")
+NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5", ".hdf", ".hd5", ".he5")
 GRIB_SUFFIXES = (".grib", ".grib1", ".grib2", ".grb", ".grb2")
 TIFF_SUFFIXES = (".tif", ".tiff", ".gtiff", ".geotiff")
 GRID_SUFFIXES = (*NETCDF_SUFFIXES, *GRIB_SUFFIXES, *TIFF_SUFFIXES, ".npy", ".npz", ".zarr")
 PICTURE_SUFFIXES = (".gif", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".pgm", ".ppm", ".pbm")
+# How each format begins, and its suffixes.
+MAP_FORMATS = {
+    rb"\x93NUMPY": (".npy",),
+    rb"\x89HDF|CDF[\x01\x02]": NETCDF_SUFFIXES,
+    rb"II[*+]\x00|MM\x00[*+]": TIFF_SUFFIXES,
+    rb"GRIB...[\x01\x02]": GRIB_SUFFIXES,
+}
 
 
 def is_grid(source: object) -> bool:
-    """Whether `source` holds maps, going by its type or by the names of its files."""
+    """Whether `source` holds maps, going by its type, or by how its files are named or begin."""
     if isinstance(source, list | tuple):
         return bool(source) and (is_grid(source[0]) or getattr(source[0], "ndim", 0) == 2)
     if isinstance(source, str | os.PathLike) and not is_url(source):
         if is_grid_file(Path(source)):
             return True
         files = _expanded(Path(source))
-        return any(map(is_grid_file, files)) or _are_pictures(files)  # to be refused as such
+        by_content = any(map(suffix_by_content, files[:2]))
+        return any(map(is_grid_file, files)) or by_content or _are_pictures(files)  # to refuse
     if type(source).__module__.partition(".")[0] == "xarray":
         return True
     if hasattr(source, "read"):
@@ -37,6 +46,18 @@ def suffix_of(file: object) -> str:
     """The suffix of a path or of an open file's name, in lower case and without `.gz`."""
     name = str(file if isinstance(file, Path) else getattr(file, "name", "")).lower()
     return Path(name.removesuffix(".gz").removesuffix(".bz2")).suffix
+
+
+def suffix_by_content(path: Path) -> str | None:
+    """A suffix for the format of maps that a file begins like. Some, as `gfs.f006`, have none."""
+    try:
+        with path.open("rb") if path.is_file() else BytesIO() as file:  # a pipe would be used up
+            start = file.read(8)
+    except OSError:
+        return None
+    return next(
+        (ends[0] for form, ends in MAP_FORMATS.items() if re.match(form, start, re.S)), None
+    )
 
 
 def picture_refusal(label: str) -> InputError:
@@ -52,7 +73,7 @@ def grid_files(source: str | os.PathLike[str]) -> list[Path]:
     found = _expanded(Path(source))
     if _are_pictures(found):
         raise picture_refusal(f'"{min(found)}"')
-    files = [path for path in found if is_grid_file(path)]
+    files = [path for path in found if is_grid_file(path)] or [*filter(suffix_by_content, found)]
     if not files:
         raise InputError(f'found no map file at "{source}"; check the path')
     return sorted(files, key=natural_order)

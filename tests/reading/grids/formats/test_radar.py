@@ -7,7 +7,7 @@ import pytest
 import foreframe as ff
 from foreframe.data.placement import system_of
 from foreframe.reading.grids import assembly
-from tests.reading.grids.formats.products import CELL, LEFT, TOP, knmi, odim, set_attributes
+from tests.reading.grids.formats.products import CELL, LAEA, LEFT, TOP, knmi, odim, set_attributes
 
 pyproj = pytest.importorskip("pyproj")
 
@@ -166,3 +166,30 @@ def test_published_composites(folder, step, units, missing, mean, highest, dry, 
     assert mean is None or np.nanmean(frame, dtype=float) == pytest.approx(mean, abs=1e-6)
     assert dry is None or (frame == -32).mean() == pytest.approx(dry, abs=0.02)
     assert system_of(grid.geometry) is not None
+
+
+def test_two_opposite_corners_place_a_composite(tmp_path):
+    whole = ff.read(odim(tmp_path / "a.h5", np.ones((4, 5), np.uint8)), freq="5min").geometry
+    project = pytest.importorskip("pyproj").Proj(LAEA)
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        where = file["where"].attrs
+        del where["UL_lon"], where["LR_lon"]
+        where["LL_lon"], where["LL_lat"] = project(LEFT, TOP - 4 * CELL, inverse=True)
+        where["UR_lon"], where["UR_lat"] = project(LEFT + 5 * CELL, TOP, inverse=True)
+    geometry = ff.read(tmp_path / "a.h5", freq="5min").geometry
+    for axis in "yx":
+        np.testing.assert_allclose(geometry[axis], whole[axis], atol=0.1)
+
+
+def test_a_projection_may_not_name_a_file(tmp_path):
+    (tmp_path / "systems").write_text(f"<1> {LAEA} <>")
+    with h5py.File(odim(tmp_path / "a.h5", np.ones((4, 5), np.uint8)), "r+") as file:
+        file["where"].attrs["projdef"] = f"+init={tmp_path}/systems:1"
+    with pytest.raises(ff.InputError, match="refers to another file"):
+        ff.read(tmp_path / "a.h5", freq="5min")
+
+
+def test_files_with_no_suffix_are_known_by_how_they_begin(tmp_path):
+    for minute in (0, 5):
+        odim(tmp_path / f"composite.{minute}-hd5", np.ones((4, 5), np.uint8), f"12{minute:02}00")
+    assert ff.read(tmp_path).shape == ff.read(f"{tmp_path}/*-hd5").shape == (2, 4, 5, 1)

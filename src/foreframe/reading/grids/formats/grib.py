@@ -3,6 +3,7 @@
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from importlib.util import find_spec
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import xarray as xr
 
 from foreframe.data.placement import WGS84, projected_coords, to_projection
 from foreframe.errors import require_extra
+from foreframe.reading.grids.formats.grib_framing import message_spans
 from foreframe.reading.grids.formats.lazy import lazy_variable
 from foreframe.reading.grids.formats.packing import NO_ECHO_DBZ, Packing
 
@@ -57,8 +59,11 @@ def _fields_of(file: Any) -> Mapping[Any, Any]:
     import eccodes
 
     if isinstance(file, Path):
+        with file.open("rb") as opened, mmap(opened.fileno(), 0, access=ACCESS_READ) as mapped:
+            list(message_spans(mapped))
         return cfgrib.FileStream(str(file), errors="raise")
-    messages = (message.get_buffer() for message in eccodes.MemoryReader(file.read()))
+    content = file.read()
+    messages = [content[span] for span in message_spans(content)]
     return dict(enumerate(cfgrib.Message(eccodes.codes_new_from_message(m)) for m in messages))
 
 

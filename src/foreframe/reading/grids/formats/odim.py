@@ -73,7 +73,8 @@ def _image(file: h5py.File, path: str, array: h5py.Dataset, top: dict[str, Any])
     own = f"{path.rpartition('/')[0]}/what"
     what = attributes(file.get(own)) if is_layer else _stated(file, path, "what")
     quantity = "quality" if is_layer else str(what.get("quantity", "data")).strip()
-    units = _UNITS.get(quantity)
+    units = _UNITS.get(quantity, "dBZ" if quantity.startswith("DBZ") else None)
+    units = units or str(what.get("unit", what.get("units", ""))) or None  # a national quantity
     packing = Packing(
         float(what.get("gain", 1)),
         float(what.get("offset", 0)),
@@ -101,15 +102,22 @@ def _dated_apart(images: list[RadarImage], ends: list[np.datetime64 | None]) -> 
 
 def _coords(where: dict[str, Any], shape: tuple[int, int]) -> dict[str, Any]:
     """The corners are the outer ones of the corner cells, and row 0 is the top."""
-    if not {"projdef", "UL_lon", "UL_lat", "xscale", "yscale"} <= set(where):
+    if not {"projdef", "xscale", "yscale"} <= set(where):
         return {}
-    system = str(where["projdef"])
-    left, top = to_projection(system, *numbers(where, "UL_lon", "UL_lat"))
-    width, height = numbers(where, "xscale", "yscale")
-    if {"LR_lon", "LR_lat"} <= set(where):
-        right, bottom = to_projection(system, *numbers(where, "LR_lon", "LR_lat"))
-        spans = (right - left) / shape[1], (top - bottom) / shape[0]
-        # The scales are in metres, which is not the unit of every projection.
-        if not np.allclose(spans, (width, height), rtol=0.02):
-            width, height = spans
+    system, (width, height) = str(where["projdef"]), numbers(where, "xscale", "yscale")
+    corners = {
+        name: to_projection(system, *place)
+        for name in ("UL", "LR", "LL", "UR")
+        if len(place := numbers(where, f"{name}_lon", f"{name}_lat")) == 2
+    }
+    if {"UL", "LR"} <= set(corners):
+        (left, top), (right, bottom) = corners["UL"], corners["LR"]
+    elif {"LL", "UR"} <= set(corners):
+        (left, bottom), (right, top) = corners["LL"], corners["UR"]
+    else:
+        return {}
+    spans = (right - left) / shape[1], (top - bottom) / shape[0]
+    # The scales are in metres, which is not the unit of every projection.
+    if not np.allclose(spans, (width, height), rtol=0.02):
+        width, height = spans
     return projected_coords(system, shape, (left, top), (width, -height))
