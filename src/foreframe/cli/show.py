@@ -82,7 +82,10 @@ def records(table: "pd.DataFrame") -> list[dict[str, Any]]:
 def show_scores(result: "Backtest") -> None:
     """A row for each model."""
     extent = f"{counted(result.windows, 'window')} of {counted(result.leads[-1], 'step')}"
-    _show_models(f"{extent}; lower errors are better", result.scores)
+    passes = result.scores.filter(regex="^(csi|fss|brier)_")
+    _show_models(f"{extent}; lower errors are better", result.scores.drop(columns=passes.columns))
+    if not passes.empty:
+        _show_models("\nat each threshold; higher CSI and FSS are better, and lower Brier", passes)
 
 
 def show_answers(result: "Backtest") -> None:

@@ -223,6 +223,12 @@ def backtest(
     above: Annotated[Level, Option(metavar="X", help="Score the chance of going above.")] = None,
     below: Annotated[Level, Option(metavar="X", help="Score the chance of going below.")] = None,
     lasting: flags.Lasting = None,
+    thresholds: Annotated[
+        str | None, Option(metavar="1,10", help="Grids: add CSI, FSS and Brier at these levels.")
+    ] = None,
+    fss_window: Annotated[
+        int | None, Option(metavar="N", help="Cells along the side of FSS's square.  [default: 9]")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write every forecast beside its truth.")
     ] = None,
@@ -263,6 +269,8 @@ def backtest(
         above=above,
         below=below,
         lasting=lasting,
+        thresholds=listed(thresholds),
+        fss_window=fss_window,
         leads=listed(leads),
         bounds=listed(bounds),
         settings=settings_of(settings),

@@ -20,6 +20,7 @@ from foreframe.evaluation.grids import GridWindows
 from foreframe.evaluation.report.backtest import Backtest
 from foreframe.evaluation.rivals import Rival, name_of, rival_forecast
 from foreframe.evaluation.series import SeriesWindows
+from foreframe.evaluation.thresholds import Thresholds
 from foreframe.forecasts.crossing import Crossing, Lasting, check_level, lasting_steps
 from foreframe.forecasts.spans import count_steps
 from foreframe.models.catalog import BASELINES, forecaster_class
@@ -41,6 +42,8 @@ def backtest(
     above: float | None = None,
     below: float | None = None,
     lasting: Lasting = None,
+    thresholds: Sequence[float] | float | None = None,
+    fss_window: int | None = None,
     bounds: Bounds = None,
     time_limit: float | None = None,
     steps: int | None = None,
@@ -57,10 +60,12 @@ def backtest(
     bundled one is fitted only when asked. At each origin a model sees all earlier data.
     A model may be your own `function(history, horizon)`, given one pandas Series at a time.
     Origins lie a `stride` apart, by default a horizon. `above`, `below` and `lasting` name the
-    crossing that is scored.
+    crossing that is scored. For maps, `thresholds` adds CSI, FSS and the Brier score at each, with
+    FSS taken in squares of `fss_window` cells a side.
     """
     command = _as_called(locals())
     limits, given = limits_of(bounds), settings_of(settings)
+    levels = Thresholds.of(thresholds, fss_window)
     budget_of(time_limit, steps, seed, device)  # to refuse bad limits before any reading
     listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
     chosen = [(one, one if callable(one) else resolve(one, device)) for one in listed or [None]]
@@ -70,7 +75,7 @@ def backtest(
     ahead = leads_of(known, horizon, leads, first.leads if first else ())
     apart = ahead[-1] if stride is None else count_steps(known.clock, stride, "stride")
     crossing = _crossing(known, ahead[-1], above, below, lasting)
-    backtest_windows = _plan(known, ahead, windows, apart)
+    backtest_windows = _plan(known, ahead, windows, apart, levels)
     entrants = _entrants(known, chosen)
     named = [one for _, one in chosen if isinstance(one, str)]
     jobs, configured = _jobs(
@@ -126,7 +131,7 @@ def _crossing(
             raise InputError("lasting needs a level: pass above or below")
         return None
     if isinstance(data, Grid):
-        raise InputError("a backtest scores crossings of series, not of maps")
+        raise InputError("a backtest scores crossings of series; for maps, pass thresholds")
     for side, level in sides.items():
         check_level(side, level)
     return Crossing(above, below, lasting_steps(data.clock, lasting, horizon))
@@ -175,11 +180,31 @@ def _as_called(arguments: Mapping[str, Any]) -> str:
     return f"ff.backtest({', '.join([spelled(arguments['data']), *given])})"
 
 
-def _plan(data: Series | Grid, leads: tuple[int, ...], windows: int | None, stride: int) -> Any:
+def _plan(
+    data: Series | Grid,
+    leads: tuple[int, ...],
+    windows: int | None,
+    stride: int,
+    thresholds: Thresholds,
+) -> Any:
     stride = min(stride, 2**31)  # any more leaves room for one window too, and would overflow
     if isinstance(data, Grid):
-        return GridWindows.plan(data, leads, windows, stride)
+        return replace(GridWindows.plan(data, leads, windows, stride), thresholds=thresholds)
+    if thresholds.levels:
+        raise InputError("thresholds are for maps; for series, pass above or below")
     return SeriesWindows.plan(data, leads, windows, stride)
+
+
+def _fitting_baselines(data: Series | Grid) -> list[str]:
+    """`seasonal` needs two seasons of data, and `advection` a map that moves."""
+    steps = len(data) if isinstance(data, Grid) else int(data.lengths.max())
+    fits = {"seasonal": 1 < season(data.clock.seconds) < steps / 2, "advection": False}
+    if isinstance(data, Grid):
+        from foreframe.models.swin.motion import moves  # which loads torch
+
+        origins = np.unique(np.linspace(1, steps, 4).astype(int)[1:]).tolist()
+        fits["advection"] = moves(data.window(origin, range(-4, 0)) for origin in origins)
+    return [name for name in BASELINES if fits.get(name, True)]
 
 
 def _entrants(
@@ -189,9 +214,7 @@ def _entrants(
     entrants: dict[str, Model | Rival | str] = {}
     names = [name_for(data, one) for _, one in chosen if one is None or isinstance(one, str)]
     if not set(names) & set(BASELINES):
-        steps = len(data) if isinstance(data, Grid) else int(data.lengths.max())
-        cyclic = 1 < season(data.clock.seconds) < steps / 2
-        extra = [name for name in BASELINES if cyclic or name != "seasonal"]
+        extra = _fitting_baselines(data)
         chosen, names = chosen + [(name, name) for name in extra], names + extra
     for given, one in chosen:
         if one is None or isinstance(one, str):

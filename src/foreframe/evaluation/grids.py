@@ -1,7 +1,7 @@
 """Rolling origins on grids: where they fall, what is known before them, how a model did."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from foreframe.core.calendar import season
 from foreframe.core.quantiles import DECILES
 from foreframe.data.grid import Grid
 from foreframe.evaluation.scores import INTERVALS, ModelScores, count_covered, count_windows
+from foreframe.evaluation.thresholds import Thresholds
 from foreframe.forecasts.grid import GridForecast
 from foreframe.models.forecaster import Forecaster
 from foreframe.models.grids.forecasting import forecast_grid
@@ -28,6 +29,13 @@ class GridOutcome(ModelScores[GridForecast]):
 
     by_cell: np.ndarray  # (y, x, channel) mean squared errors; NaN where nothing was scored
     replay: Callable[[int], GridForecast]  # from the place of a window
+    thresholds: Thresholds
+    passes: np.ndarray  # (windows, leads, channel, ...) as `Thresholds.sums` gives them
+
+    def threshold_scores(self, by: str | None = None) -> dict[str, np.ndarray]:
+        """CSI, FSS and Brier at each threshold: in all, or by "window", "lead" or "part"."""
+        others = [axis for axis, name in enumerate(("window", "lead", "part")) if name != by]
+        return self.thresholds.columns(self.passes.sum(axis=tuple(others)))
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,7 @@ class GridWindows:
     leads: tuple[int, ...]
     origins: np.ndarray
     notes: tuple[str, ...] = ()
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
     @classmethod
     def plan(
@@ -98,8 +107,10 @@ class GridWindows:
         shape = (*self.data.shape[1:3], len(forecaster.outputs or self.data.targets))
         totals = np.zeros((self.windows, len(self.leads), shape[2], len(metrics.TERMS)))
         cells, covered = np.zeros((*shape, len(_CELL_TERMS))), np.zeros(len(INTERVALS), int)
+        passes = []
         for window, forecast in enumerate(forecasts(self.origins)):
             truth = forecast.frames_at([lead - 1 for lead in self.leads])
+            passes.append(self.thresholds.sums(forecast, truth))
             scale, band = (
                 self._scale[..., forecast.channels],
                 max(1, _BAND_VALUES // truth[:, 0].size),
@@ -113,6 +124,5 @@ class GridWindows:
         by_lead, by_window, by_channel = (totals.sum(axis) for axis in ((0, 2), (1, 2), (0, 1)))
         by_cell = cells[..., 0] / np.where(cells[..., 1] > 0, cells[..., 1], np.nan)
         parts = pd.Index(forecast.targets, name="target")
-        return GridOutcome(
-            by_lead, by_window, by_channel, parts, forecast, covered, by_cell, replay
-        )
+        of_maps = by_cell, replay, self.thresholds, np.stack(passes)
+        return GridOutcome(by_lead, by_window, by_channel, parts, forecast, covered, *of_maps)

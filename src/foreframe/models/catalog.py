@@ -23,7 +23,8 @@ class Entry(NamedTuple):
         return getattr(import_module(f"foreframe.models.{self.folder}.{module}"), name)
 
 
-BASELINES = ("last", "mean", "seasonal")
+COPYING = ("last", "mean", "seasonal")  # the baselines for both kinds of data
+BASELINES = (*COPYING, "advection")
 DEFAULTS = {"series": "decoder", "grid": "swin"}
 MODELS = {
     "series": {
@@ -32,7 +33,7 @@ MODELS = {
         ),
         "stepwise": Entry("stepwise", "Stepwise", ("TransformerDecoder", "StepwiseConfig")),
         "lstm": Entry("stepwise", "Stepwise", ("LSTM", "StepwiseConfig")),
-        **dict.fromkeys(BASELINES, Entry("baselines", "SeriesBaseline", module="series")),
+        **dict.fromkeys(COPYING, Entry("baselines", "SeriesBaseline", module="series")),
     },
     "grid": {
         "swin": Entry("swin", "DefaultSwin", ("Swin", "SwinConfig"), "SwinGraph"),
@@ -42,7 +43,8 @@ MODELS = {
                 "swinunet3d", "PublishedSwin", ("SwinUNet3D", "SwinUNet3DConfig"), "PublishedGraph"
             ),
         ),
-        **dict.fromkeys(BASELINES, Entry("baselines", "GridBaseline", module="grids")),
+        **dict.fromkeys(COPYING, Entry("baselines", "GridBaseline", module="grids")),
+        "advection": Entry("baselines", "Advection", module="advection"),
     },
 }
 NETWORKS = {name: one for models in MODELS.values() for name, one in models.items() if one.network}

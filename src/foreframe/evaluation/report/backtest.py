@@ -16,6 +16,7 @@ from foreframe.data.series import Series
 from foreframe.errors import InputError, unknown
 from foreframe.evaluation.answers import Answers
 from foreframe.evaluation.forecast_tables import long_table, nixtla_table
+from foreframe.evaluation.grids import GridOutcome
 from foreframe.evaluation.report.standings import Standings
 from foreframe.evaluation.scores import ModelScores
 from foreframe.forecasts.crossing import Crossing
@@ -73,13 +74,15 @@ class Backtest:
     @property
     def scores(self) -> pd.DataFrame:
         """A row for each model."""
-        return self._by_model([outcome.totals for outcome in self.outcomes.values()])
+        table = self._by_model([outcome.totals for outcome in self.outcomes.values()])
+        return self._with_thresholds(table, None)
 
     @property
     def by_lead(self) -> pd.DataFrame:
         """A row for each model and lead."""
         leads = pd.Index(self.leads, name="lead")
-        return self._table({name: (one.by_lead, leads) for name, one in self.outcomes.items()})
+        table = self._table({name: (one.by_lead, leads) for name, one in self.outcomes.items()})
+        return self._with_thresholds(table, "lead")
 
     @property
     def by_window(self) -> pd.DataFrame:
@@ -88,14 +91,14 @@ class Backtest:
         numbers = pd.Index(kept + 1, name="window")
         table = self._table({k: (one.by_window[kept], numbers) for k, one in self.outcomes.items()})
         origin, end = map(self.data.clock.index, np.tile(self.periods[kept].T, len(self.outcomes)))
-        return table.assign(origin=origin, end=end)
+        return self._with_thresholds(table, "window").assign(origin=origin, end=end)
 
     @property
     def by_series(self) -> pd.DataFrame:
         """A row for each model, series and target; for a grid, each model and channel."""
         table = self._table({k: (one.by_part, one.parts) for k, one in self.outcomes.items()})
         if isinstance(self.data, Grid):
-            return table
+            return self._with_thresholds(table, "part")
         ids = self.data.id_table.loc[table.index.get_level_values("id")].set_axis(table.index)
         taken = (*table.columns, *table.index.names)
         return table.assign(**{f"id_{k}" if k in taken else str(k): v for k, v in ids.items()})
@@ -158,9 +161,11 @@ class Backtest:
         model = model or next(iter(self.outcomes))
         if model not in self.outcomes:
             raise unknown("model", model, self.outcomes)
-        forecast = self.outcomes[model].forecast
-        if isinstance(forecast, GridForecast):
-            return forecast.plot(path)
+        outcome = self.outcomes[model]
+        if isinstance(outcome, GridOutcome):
+            return outcome.forecast.plot(path, above=min(outcome.thresholds.levels, default=None))
+        forecast = outcome.forecast
+        assert isinstance(forecast, SeriesForecast)
         levels = (self.crossing.above, self.crossing.below) if self.crossing else (None, None)
         above, below = (None if level is None else float(level) for level in levels)
         return forecast.newest().plot(path, above=above, below=below)
@@ -176,6 +181,15 @@ class Backtest:
         check_apart(path, self.data.sources)
         with replacing(path, self.REPORT_SUFFIXES) as scratch:
             scratch.write_text(self.to_html(), encoding="utf-8", errors="replace")
+
+    def _with_thresholds(self, table: pd.DataFrame, by: str | None) -> pd.DataFrame:
+        """With the scores of maps at each threshold as further columns."""
+        found = [
+            o.threshold_scores(by) for o in self.outcomes.values() if isinstance(o, GridOutcome)
+        ]
+        kept = self.standings.scored if by == "window" else ...
+        names = found[0] if found else ()
+        return table.assign(**{n: np.hstack([one[n][kept] for one in found]) for n in names})
 
     def _by_model(self, sums: list[np.ndarray]) -> pd.DataFrame:
         models = pd.Index([*self.outcomes], name="model")

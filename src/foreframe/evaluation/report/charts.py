@@ -18,7 +18,12 @@ _MODEL_COLOURS = ("#1f6fb4", "#b03a8c", "#1b9473", "#6a4fc4", "#c23b22")
 _BASELINE_LINES = dict(
     zip(
         BASELINES,
-        [("#8a8f98", "dotted"), ("#c9a063", "dashed"), ("#444a53", "dashed")],
+        [
+            ("#8a8f98", "dotted"),
+            ("#c9a063", "dashed"),
+            ("#444a53", "dashed"),
+            ("#4f8f9c", "dotted"),
+        ],
         strict=True,
     )
 )

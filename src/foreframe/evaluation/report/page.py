@@ -55,6 +55,7 @@ def report_html(result: "Backtest") -> str:
         "lines": charts.lines_of(standings),
         "by_model": tables.by_model(standings),
         "by_lead": tables.by_lead(standings, leads),
+        "by_threshold": tables.by_threshold(standings),
         "by_interval": tables.by_interval(standings),
         "by_part": tables.by_part(standings) if len(leader.parts) > 1 else None,
         "lead_chart": charts.lead_chart(standings, leads),

@@ -10,8 +10,10 @@ from foreframe.core.figures import spread
 from foreframe.core.wording import chance, number
 from foreframe.data.series import Series
 from foreframe.evaluation.answers import Answers
+from foreframe.evaluation.grids import GridOutcome
 from foreframe.evaluation.report.standings import HEADINGS, Standings, change
 from foreframe.evaluation.scores import INTERVALS
+from foreframe.evaluation.thresholds import SCORES
 
 _MOST_ROWS = 40
 
@@ -76,6 +78,18 @@ def by_crossing(standings: Standings, answers: Mapping[str, Answers]) -> Table:
         for label, one in found.items()
     ]
     return Table(["model", "Brier score", "mean chance", "happened"], rows)
+
+
+def by_threshold(standings: Standings) -> Table | None:
+    """For maps that were given thresholds: each model's scores at each."""
+    found = {k: o for k in standings.ranked if isinstance(o := standings.outcomes[k], GridOutcome)}
+    if not found or not (thresholds := found[standings.leader].thresholds).levels:
+        return None
+    scores = {label: outcome.threshold_scores() for label, outcome in found.items()}
+    rows = [[label, *(number(float(x)) for x in each.values())] for label, each in scores.items()]
+    names = [f"{name} at {level:g}" for level in thresholds.levels for name in SCORES.values()]
+    remark = f"FSS compares squares of {thresholds.window} x {thresholds.window} cells."
+    return Table(["model", *names], rows, remark)
 
 
 def by_lead(standings: Standings, leads: tuple[int, ...]) -> Table:
