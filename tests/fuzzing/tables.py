@@ -24,12 +24,13 @@ CELLS = [
     "1970-01-01", "2024-02-30", "2024-03-31 02:30", "2024-10-27 02:30", "2024-01-01T00:00+99:99",
     "24:00", "99:99", "2024-01-01 00:00:00.000001", "31/12/99", "Jan-24", "2024Q5", "2024-W53",
     "PM", "45000.5", "1700000000", "20240230", "1899-12-30 14:00:00", "-0", ".", "1e", "+-1",
-    "1:2:3:4",
+    "1:2:3:4", "1.5*", "7E", "12²", "118,118,118", "1,2,3", "Provisional", "of the", "# x", "2015",
 ]  # fmt: skip
 NAMES = [
     "", "time", "date", "Date", "ds", "y", "unique_id", "id", "sensor", "year", "month", "day",
     "hour", "min", "week", "quarter", "doy", "t", "index", "file", "value", "row", "0", "V1",
-    "00:00", "Jan", "2024-01-01", "Time, GMT+01:00", "UTC+14:99", "lat",
+    "00:00", "Jan", "2024-01-01", "Time, GMT+01:00", "UTC+14:99", "lat", "lon", "m", "d", "MST",
+    "_value", "table", "result",
 ]  # fmt: skip
 OPTIONS = {
     "freq": ["h", "D", "B", "W", "MS", "QE", "7min", "1us", "100Y", "SME"],
@@ -39,6 +40,7 @@ OPTIONS = {
     "time_format": [*FORMATS, "%", "%d%d", "%Z"],
     "decimal": [".", ","],
     "missing": ["none", "0", "x"],
+    "encoding": ["utf-8", "cp1251", "utf-16", "utf-7", "idna", "unicode_escape", "x"],
 }
 ROLES = ["target", "time", "id", "past", "future", "static"]
 
@@ -56,6 +58,8 @@ def clean_rows(rng):
             "time": rng.choice(["%H:%M", "%H"]),
         },
         {"year": "%Y", "month": rng.choice(["%m", "%b"]), "day": "%d", "hour": "%H"},
+        {"Year": "%Y", "DOY": "%j", "MST": "%H%M"},
+        {"a": "%Y", "b": "%m", "c": "%d", "at": "%H:%M"},
         {},
     ]
     layout, sensors = rng.choice(layouts), rng.choice([[], [], ["a", "b"]])
@@ -114,10 +118,25 @@ def as_text(rows, rng):
     return text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]), "replace")
 
 
+def as_aligned(rows, rng):
+    """Columns of fixed width, below prose or comments, with a remark here and there."""
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    lines = [
+        "".join(map(str.rjust, row, widths)) + rng.choice(["", "", "", "#", "  Not checked"])
+        for row in rows[rng.random() < 0.2 :]
+    ]
+    above = rng.sample(["Upper Farm", "# mean of  day", "Lat 51.4 25m", "It is new.", "", "#"], 3)
+    return "\n".join([*above, *lines]).encode(errors="replace")
+
+
 def as_json(rows, rng):
     records = [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
     columns = {name: cells for name, *cells in zip(*rows, strict=True)}
-    content = rng.choice([records, columns, {"columns": rows[0], "data": rows[1:]}, {"a": records}])
+    forms = [records, columns, {"columns": rows[0], "data": rows[1:]}, {"a": records}]
+    forms += [[row[:1] + row[-1:] for row in rows[1:]], {row[0]: row[-1] for row in rows[1:]}]
+    content = rng.choice(forms)
+    sites = [{"name": name, "site": {"lat": 1, "lon": 2}, "rows": content} for name in "ab"]
+    content = rng.choice([content, content, sites, [content] * 2, dict.fromkeys("ab", content)])
     content = damaged_json(content, rng) if rng.random() < 0.7 else content
     lined = isinstance(content, list) and rng.random() < 0.3
     return "\n".join(map(json.dumps, content if lined else [content])).encode()
@@ -146,14 +165,16 @@ def as_parquet(rows, rng):
 def source_of(rows, rng):
     if rng.random() < 0.12:
         return typed(rows)
-    writers = [as_text, as_json, as_workbook, as_parquet]
-    data = rng.choices(writers, [14, 3, 1, 2])[0](rows, rng)
+    writers = [as_text, as_aligned, as_json, as_workbook, as_parquet]
+    data = rng.choices(writers, [12, 4, 5, 1, 2])[0](rows, rng)
     if rng.random() < 0.04:
         data = gzip.compress(data, mtime=0)
     elif rng.random() < 0.06:
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             archive.writestr("a.csv", data)
-            archive.writestr("b.csv", rng.choice([data, as_text(clean_rows(rng), rng)]))
+            archive.writestr(
+                rng.choice(["b.csv", "b.txt"]), rng.choice([data, as_text(clean_rows(rng), rng)])
+            )
         data = packed.getvalue()
     return io.BytesIO(damaged_bytes(data, rng) if rng.random() < 0.3 else data)
 

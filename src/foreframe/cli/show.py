@@ -38,11 +38,12 @@ def printable(text: str) -> str:
 
 def show_table(table: "pd.DataFrame", out: Path | None = None) -> None:
     """A table with its notes, into a file or as CSV. Only a terminal gets rounded numbers."""
-    from foreframe.forecasts.writing import csv_text, write_table
+    from foreframe.forecasts.geojson import write_located
+    from foreframe.forecasts.writing import csv_text
 
     show_notes(table.attrs.get("notes", ()))
     if out is not None:
-        write_table(table, out)
+        write_located(table, out)
         tell(f"wrote {out}")
     elif sys.stdout.isatty():
         typer.echo(printable(csv_text(rounded(table))), nl=False)

@@ -28,7 +28,7 @@ def test_every_result_keeps_the_places_of_its_sensors():
     assert "latitude" not in forecast.reduce("sum", by=[])
 
 
-@pytest.mark.parametrize("asked", ["watch --above 99"])
+@pytest.mark.parametrize("asked", ["forecast", "forecast --reduce max", "watch --above 99"])
 def test_located_sensors_are_written_as_geojson(asked, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blank = FRAME[:48].assign(site="dry", level=np.nan)

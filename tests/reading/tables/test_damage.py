@@ -58,6 +58,18 @@ def test_a_zip_that_lost_a_byte_is_refused(read):
         read(file.getvalue().replace(b"calm", b"cam", 1))
 
 
+@pytest.mark.parametrize("row", range(6))
+def test_zeros_from_a_power_cut_cost_only_their_row(read, row):
+    cut = str(TIMES[row])
+    data = read(FRAME.to_csv(index=False).replace(cut, "\0" * 30 + cut))
+    assert data.values[~np.isnan(data.values)].tolist() == LEVELS[:row] + LEVELS[row + 1 :]
+
+
+def test_nul_pads_a_name_or_an_id_as_a_space_does(read):
+    data = read("room,level\0\nhall\0\0,1.5\nhall,2.5\n", id="room")
+    assert (data.ids, data.targets) == (("hall",), ("level",))
+
+
 def test_bzip2_is_read_at_any_level(read):
     assert read(bz2.compress(FRAME.to_csv(index=False).encode(), 1)).values[:, 0].tolist() == LEVELS
 

@@ -27,6 +27,8 @@ FORMS = {
     "metadata with dates": "Start time,2024-03-01 00:00\nSerial,4711\n\n" + CLEAN,
     "more metadata than data": METADATA + CLEAN,
     "a table of metadata": "lat,lon,utc_offset,zone\n52.5,13.4,0,GMT\n\n" + CLEAN,
+    "metadata that looks like data": "from,height,lat\n1961-01-01 00:00,73,55.7\n\n" + CLEAN,
+    "header repeated after a blank row": CLEAN.replace(ROWS[1], "\ntime,temp,rh\n" + ROWS[1]),
     "comments": "# logger 7\n# firmware 1.2\n# time,temp,rh\n" + BODY,
     "section in brackets": "[Header]\nUnit=7\n[Data]\n" + CLEAN,
     "units below": "time,temp,rh\n,°C,%\n" + BODY,

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from foreframe.errors import InputError
-from foreframe.reading.tables.table import Table, distinct_cells, taken
+from foreframe.reading.tables.table import Table, distinct_cells, taken, unpadded
 
 _FIRST_ROWS = 1 << 14
 
@@ -60,7 +60,7 @@ def _changes(column: pa.ChunkedArray) -> np.ndarray:
 def _text(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else f"{value:.0f}" if value.is_integer() else str(value)
-    text = "" if value is None else " ".join(unicodedata.normalize("NFC", str(value)).split())
+    text = "" if value is None else unpadded(unicodedata.normalize("NFC", str(value)))
     # Spreadsheets are told to keep leading zeros by ="007".
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text
 

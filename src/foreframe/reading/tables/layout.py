@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import islice, pairwise, zip_longest
 from statistics import median
 from typing import TypeVar
 
@@ -49,9 +49,10 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     # Where the rows open with a year, a line of figures that opens with a word is none of them.
     yearly = bool(body) and all(re.fullmatch(r"\s*(1[6-9]|20)\d\d\s*", row[0]) for row in body)
     opening = (at for at in filled if not yearly or kind_of(rows[at][0]) is not Kind.WORD)
-    start = next((at for at in opening if _is_data(rows[at], kinds, width)), None)
-    if start is None:
+    data = list(islice((at for at in opening if _is_data(rows[at], kinds, width)), _BODY_ROWS))
+    if not data:
         return Layout(distinct_names(rows[filled[0]]), filled[0] + 1, [])
+    start = _after_small_tables(rows, data)
     above = [at for at in filled if at < start]
     header = _header(rows, above, kinds)
     if header is None and _numbers_are_names(rows[start], body, kinds):
@@ -90,6 +91,20 @@ def _body(rows: list[Row]) -> list[Row]:
     if len(timed) > min(1, len(numbered) - 1):
         return timed or stamped or [row for row, _ in late]
     return numbered
+
+
+def _after_small_tables(rows: Sequence[Row], data: list[int]) -> int:
+    """The first of the `data` rows, past any small table of metadata whose rows look like them.
+
+    The readings then follow a blank row, and a header of their own that names the time.
+    """
+    for count, (before, at) in enumerate(pairwise(data), start=1):
+        apart = any(not "".join(row).strip() for row in rows[before + 1 : at - 1])
+        header = rows[at - 1]
+        named = len(header) > 1 and any(map(names_time, header[:9])) and header not in rows[:before]
+        if apart and named and data[0] > 0 and count * 2 < len(data):
+            return at
+    return data[0]
 
 
 def _all_missing(rows: Sequence[Row]) -> bool:

@@ -112,11 +112,16 @@ def as_text(value: object) -> str:
     return str(value).encode(errors="replace").decode()
 
 
+def unpadded(text: str) -> str:
+    """A name or label with single spaces between its words. Fixed-width exports pad with NUL."""
+    return " ".join(text.strip("\0").split())
+
+
 def distinct_names(names: Iterable[object]) -> list[str]:
     """Names without spaces around them; blank ones become `column 3` and repeats `name (2)`."""
     taken: dict[str, int] = {}
     for position, given in enumerate(names, start=1):
-        name = first = " ".join(as_text(given).split()) or f"column {position}"
+        name = first = unpadded(as_text(given)) or f"column {position}"
         while name in taken:
             taken[first] += 1
             name = f"{first} ({taken[first]})"

@@ -122,6 +122,7 @@ def _dialect(lines: list[str]) -> tuple[str, str]:
     picked = [line for line, share in zip(late, digits, strict=True) if share * 2 >= max(digits)]
     count = min(4, max(2, _DIALECT_BYTES // len(picked[0])))
     text = "\n".join(line[:_DIALECT_BYTES] for line in picked[:count])
+    text = text.replace("\0", "?")  # which the sniffer refuses
     dialect = Sniffer().sniff(text, delimiters=_candidates(picked, filled))
     if dialect is None:
         return ",", '"'
