@@ -85,7 +85,7 @@ def test_a_doubt_is_a_question_whose_every_answer_gives_a_forecast(name):
         ),
         (
             "it is past the limit of 5; send fewer, or start the service with --limit series=N",
-            "It is past the limit of 5. Send fewer.",
+            "It is past the limit of 5. Send fewer. Whoever runs the service can raise the limit.",
             ["limit"],
         ),
         (

@@ -12,6 +12,7 @@ from foreframe.core.wording import counted
 
 _QUOTED = r'"[^"]*"'  # users' own text, in which nothing is a flag or the end of a clause
 _FLAG = r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)"
+_FOR_PROGRAMS = r"--|=|\bpass "  # a remedy that needs a flag or an argument
 _UNITS = {
     "s": "second", "min": "minute", "h": "hour", "D": "day", "B": "working day", "W": "week",
     "M": "month", "Q": "quarter", "Y": "year",
@@ -57,6 +58,8 @@ def plain_words(message: str) -> PlainWords:
     flags = [flag for flag in re.findall(f"{_QUOTED}|{_FLAG}", message) if flag]
     fields = list(dict.fromkeys(flag.replace("-", "_") for flag in flags))
     words = PlainWords(_without_flags(message), fields=fields)
+    if "limit" in fields:
+        words = replace(words, text=f"{words.text} Whoever runs the service can raise the limit.")
     for pattern, ask in _QUESTIONS.items():
         if found := re.search(pattern, message, re.S):
             return ask(words, found)
@@ -75,7 +78,7 @@ def _without_flags(message: str) -> str:
     cause, *fixes = re.split(r'; (?!")|\n|\. (?=Pass )', text)
     cause = re.sub(_FLAG, lambda flag: _NOUNS.get(flag[1], flag[1].replace("-", " ")), cause)
     remedies = (
-        ", or ".join(one for one in fix.split(", or ") if "--" not in one and "=" not in one)
+        ", or ".join(one for one in fix.split(", or ") if not re.search(_FOR_PROGRAMS, one))
         for fix in fixes
     )
     text = " ".join(_sentence(one) for one in (cause, *remedies) if one)

@@ -15,7 +15,7 @@ export function showMaps(given) {
   choices.hidden = facts.layers.length === 1;
   byId("map-name").textContent = facts.title;
   map.style.aspectRatio = facts.shape;
-  map.style.width = `min(100%, ${75 * facts.shape}vh)`;
+  map.style.width = `min(100%, ${65 * facts.shape}vh)`;
   slider.max = facts.frames.length - 1;
   if (isNew) slider.value = facts.frames.findIndex(({ lead }) => lead > 0);
   showFrame();

@@ -106,9 +106,13 @@ function offerColumns(name, columns, ticked) {
 function showHorizon({ clock, horizon }) {
   const [usualCount, usualUnit] = inUnits(horizon ?? 1, clock);
   const suits = (one) => one === usualUnit || (one.seconds >= 0.99 * clock.seconds && one.seconds <= 1000 * clock.seconds);
+  const before = unit.value;
   offer(unit, [...UNITS, STEPS].filter(suits).map((one) => [one.code, `${one.name}s`]));
-  if (horizon && !form.elements.horizon.value && document.activeElement !== count) [count.value, unit.value] = [usualCount, usualUnit.code];
   if (!horizon) return;
+  if (!form.elements.horizon.value || unit.value !== before) {
+    [count.placeholder, unit.value] = [usualCount, usualUnit.code];
+    if (document.activeElement !== count) count.value = usualCount;
+  }
   const lengths = LASTING.flatMap(([times, code]) => {
     const { name, seconds } = UNITS.find((one) => one.code === code);
     const steps = (times * seconds) / clock.seconds;
