@@ -11,6 +11,7 @@ from foreframe.data.grid import Grid
 from foreframe.data.series import Series
 from foreframe.errors import InputError
 from foreframe.forecasts.asking import Asked
+from foreframe.forecasts.geojson import geojson_blocks, sensor_points
 from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.grid_asking import GridAnswer, check_question
 from foreframe.forecasts.grid_reducing import member_count
@@ -38,7 +39,7 @@ def answer(handler: RequestHandler, body: Body, question: ForecastQuestion) -> A
 def _of_series(
     handler: RequestHandler, upload: Upload, question: ForecastQuestion, asked: Asked
 ) -> Answer:
-    if question.format in _MAP_TYPES:
+    if question.format in ("nc", "tif"):
         raise InputError(f"format={question.format} is for grids; ask for json or csv")
     if "region" in upload.parts:
         raise InputError("a region is for grids; combine series with reduce and by")
@@ -53,6 +54,8 @@ def _of_series(
         table = forecast.probability(asked.above, asked.below)
     else:
         table = asked.table(forecast)
+    if question.format == "geojson":
+        return Answer(b"".join(geojson_blocks(table, *sensor_points(table))), _MAP_TYPES["geojson"])
     return table_answer("forecast", table, forecast.notes, question.format)
 
 

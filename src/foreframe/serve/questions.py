@@ -76,7 +76,8 @@ class ForecastQuestion(Question):
     paths: int | None = _one("Give this many sample paths, or use them to reduce or to cross.")
     seed: int = Field(default=0, description="Of the sample paths.")
     format: Literal["json", "csv", "nc", "tif", "geojson"] = Field(
-        default="json", description="Grids also come as NetCDF or GeoTIFF, and regions as GeoJSON."
+        default="json",
+        description="Grids also come as NetCDF or GeoTIFF; regions and located sensors as GeoJSON.",
     )
 
 
