@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import foreframe as ff
-from tests.samples import table
+from tests.samples import maps, table
 from tests.serve.asking import ask, csv, form, rows
 
 TABLE = table()
@@ -76,7 +76,7 @@ def test_a_backtest_takes_as_many_windows_as_the_limits_allow():
     def windows(**limits):
         return json.loads(ask(CSV, limits=limits, route="backtest", horizon="4"))["windows"]
 
-    assert (windows(), windows(values=3 * 4 * 10 * 5)) == (8, 5)
+    assert (windows(), windows(values=3 * 4 * 10 * 5), windows(series=7)) == (8, 5, 2)
 
 
 def test_watch_takes_its_levels_from_a_part():
@@ -91,3 +91,12 @@ def test_watch_takes_its_levels_from_a_part():
     assert "above 65 for 20 hours or more" in brief["reason"]
     text = ask(body, "seasonal", route="watch", format="prometheus").decode()
     assert 'foreframe_watch_status{id="s0",status="alarm",target="y"} 1.0' in text
+
+
+def test_a_backtest_of_maps_takes_thresholds():
+    body = bytes(maps().to_netcdf(engine="scipy"))
+    found = json.loads(ask(body, route="backtest", horizon="2", thresholds=["90,110"]))
+    expected = ff.backtest(maps(), 2, "last", thresholds=[90, 110])
+    table = pd.DataFrame(found["scores"]).set_index("model")
+    pd.testing.assert_frame_equal(table, expected.scores, check_dtype=False)
+    assert sum(name.startswith("csi") for name in table) == 2

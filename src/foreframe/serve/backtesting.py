@@ -47,9 +47,12 @@ def backtest_within_limits(
     stride = count_steps(data.clock, question.stride or span.leads[-1], "stride")
     planner: Any = SeriesWindows if isinstance(data, Series) else GridWindows
     windows = planner.plan(data, span.leads, question.windows, min(stride, 2**31)).windows
+    series = len(data) * len(data.targets) if isinstance(data, Series) else 1
     if question.windows is None:
         room = min(limits.values / values, limits.draws / max(paths, 1)) / steps_in(span)
-        windows = max(min(windows, int(room)), 1)
+        windows = max(min(windows, int(room), limits.series // series), 1)
+    what = f"a backtest of {series:,} series in each of {windows:,} windows"
+    limits.check("series", series * windows, what, "ask for fewer windows")
     handler.check_size(span, values * windows, paths * windows)
     return backtest(
         data,
@@ -58,6 +61,8 @@ def backtest_within_limits(
         windows=windows,
         leads=None if isinstance(data, Series) else span.leads,
         bounds=question.numbers("bounds"),
-        **({"thresholds": question.numbers("thresholds")} if question.thresholds else {}),
-        **question.given("stride", "above", "below", "lasting", "holidays", "related"),
+        thresholds=question.numbers("thresholds"),
+        **question.given(
+            "stride", "fss_window", "above", "below", "lasting", "holidays", "related"
+        ),
     )

@@ -46,7 +46,8 @@ def _of_series(
     data = handler.read(upload, question)
     assert isinstance(data, Series)
     span = handler.span(data, question)
-    handler.check_size(span, _values_a_step(question, asked), asked.count)
+    parts = len(data.covariates) * question.explain
+    handler.check_size(span, _values_a_step(question, asked) + parts, asked.count)
     asked.check(data, len(span.leads))
     forecast = handler.forecast(data, question)
     assert isinstance(forecast, SeriesForecast)

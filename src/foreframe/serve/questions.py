@@ -88,6 +88,7 @@ class BacktestQuestion(Question):
     windows: int | None = _one("How many; by default the usual number, or what the limits allow.")
     stride: str | None = _one("The steps, or the time, from one origin to the next.")
     thresholds: list[str] = _list("Grids: add CSI, FSS and the Brier score at these, as in 1,10.")
+    fss_window: int | None = _one("Grids: the side of FSS's squares, in cells.")
     format: Literal["json", "csv", "html"] = Field(
         default="json", description="json has the scores, csv every forecast, html the report."
     )

@@ -11,10 +11,8 @@ from foreframe.data.options import ReadOptions
 from foreframe.errors import InputError, quoted
 from foreframe.reading.grids.opening import guarded, open_source
 from foreframe.reading.grids.sources import (
-    GRIB_SUFFIXES,
     GRID_SUFFIXES,
-    NETCDF_SUFFIXES,
-    TIFF_SUFFIXES,
+    MAP_FORMATS,
     is_grid,
     natural_order,
     suffix_of,
@@ -25,13 +23,6 @@ from foreframe.serve.limits import MB, Limits
 from foreframe.serve.questions import Body
 
 _HDF5 = b"\x89HDF"
-# How each format of maps begins, and the suffixes by which the readers know it.
-_MAP_FORMATS = {
-    rb"\x93NUMPY": (".npy",),
-    rb"\x89HDF|CDF[\x01\x02]": NETCDF_SUFFIXES,
-    rb"II[*+]\x00|MM\x00[*+]": TIFF_SUFFIXES,
-    rb"GRIB...[\x01\x02]": GRIB_SUFFIXES,
-}
 
 
 @dataclass(frozen=True)
@@ -116,7 +107,7 @@ def _named(files: list[Sent], limits: Limits) -> Iterator[Sent]:
             (_, unpacked), *_ = unpack(file.name, content, limits.unpacked_mb * MB)
             file = Sent(name.stem, bytes(unpacked))
             check_unpacked(size := size + len(unpacked), limits)
-        suffixes = [s for start, s in _MAP_FORMATS.items() if re.match(start, file.content, re.S)]
+        suffixes = [s for start, s in MAP_FORMATS.items() if re.match(start, file.content, re.S)]
         if is_named_as_map and not suffixes:
             raise InputError(
                 f'"{name}" is not NetCDF, HDF5, GeoTIFF, GRIB or .npy, which are the maps that the '
