@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
-from functools import partial
 from operator import index
 from typing import cast
 
@@ -12,18 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
+from foreframe.nn import narrow_heads
 from foreframe.nn.attention import attend
-from foreframe.nn.kernels import linear, on_eager_cpu, reorder
+from foreframe.nn.kernels import is_plain, linear, on_eager_cpu, reorder
 from foreframe.nn.windows import Axes, WindowLayout, Windows, clipped_shift, window_layout
 
 # A CPU takes a block in pieces whose qkv and logits, this many values, stay in cache.
 _PIECE_VALUES = 3 * 2**20
 _FEWEST_TOKENS = 2048  # in a piece, however wide: each piece reads all of the block's weights
-# From this many values, running the feed-forward branch's first layer again in the backward pass
-# costs a CPU next to nothing, and frees nearly a third of what a block keeps.
-_RECOMPUTE_FROM = 2**17
-
-_recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
 class FeedForward(nn.Module):
@@ -57,6 +52,9 @@ class WindowAttention(nn.Module):
         self, tokens: Tensor, windows: Windows, bias: Tensor, plus: Tensor | None = None
     ) -> Tensor:
         """(batch, tokens, width) in window order to the same, added to `plus`."""
+        if narrow_heads.suits(tokens, bias) and is_plain(self.qkv):
+            outputs = self._with_tokens_last(tokens, windows, bias)
+            return outputs if plus is None else plus + outputs
         if windows.slots is None:
             qkv = linear(self.qkv, tokens)
         else:  # one token of zeros stands for all of the padding
@@ -66,6 +64,14 @@ class WindowAttention(nn.Module):
         if windows.filled is not None:
             mixed = mixed.index_select(1, windows.filled)
         return linear(self.project, mixed, plus=plus)
+
+    def _with_tokens_last(self, tokens: Tensor, windows: Windows, bias: Tensor) -> Tensor:
+        """The same by `narrow_heads`. The two linear layers transpose at no cost."""
+        if windows.slots is not None:
+            tokens = F.pad(tokens, (0, 0, 0, 1)).index_select(1, windows.slots)
+        qkv = torch.addmm(self.qkv.bias[:, None], self.qkv.weight, tokens.flatten(0, 1).T)
+        outputs = self.project(narrow_heads.attend(qkv, bias, windows.mask).T).view(tokens.shape)
+        return outputs if windows.filled is None else outputs.index_select(1, windows.filled)
 
 
 class SwinBlock(nn.Module):
@@ -94,17 +100,24 @@ class SwinBlock(nn.Module):
     def _piece(self, x: Tensor, windows: Windows, bias: Tensor, gates: Tensor | None) -> Tensor:
         if gates is None:
             x = self.attention(self.attention_norm(x), windows, bias, plus=x)
-            return self._feed_forward(x, plus=x)
-        x = x.addcmul(self.attention(self.attention_norm(x), windows, bias), gates[:, 0])
-        return x.addcmul(self._feed_forward(x), gates[:, 1])
+            return self.feed_forward(self.feed_forward_norm(x), plus=x)
+        # Asking a GPU whether a branch is dropped would stall it.
+        attends, feeds = gates.any(0).flatten().tolist() if on_eager_cpu(x) else (True, True)
+        if attends:
+            x = x.addcmul(self.attention(self.attention_norm(x), windows, bias), gates[:, 0])
+        else:
+            x = x + _zero_of(self.attention_norm, self.attention)
+        if feeds:
+            return x.addcmul(self.feed_forward(self.feed_forward_norm(x)), gates[:, 1])
+        return x + _zero_of(self.feed_forward_norm, self.feed_forward)
 
-    def _feed_forward(self, x: Tensor, plus: Tensor | None = None) -> Tensor:
-        def branch(x: Tensor, plus: Tensor | None) -> Tensor:
-            return self.feed_forward(self.feed_forward_norm(x), plus)
 
-        if on_eager_cpu(x) and x.requires_grad and x.numel() >= _RECOMPUTE_FROM:
-            return _recomputed(branch, x, plus)
-        return branch(x, plus)
+def _zero_of(*layers: nn.Module) -> Tensor | float:
+    """Stands in for a branch that all samples drop, and gives its weights their zero gradient.
+
+    With no gradient at all, optimizers would skip them, and other processes would wait for them.
+    """
+    return 0 * sum(weight.flatten()[0] for layer in layers for weight in layer.parameters())
 
 
 class SwinStage(nn.Module):
@@ -188,7 +201,7 @@ class SwinStage(nn.Module):
                 now = layout
             inputs = (maps, layout, biases[place], None if gates is None else gates[:, place])
             if self.checkpointing and torch.is_grad_enabled():
-                maps = _recomputed(block, *inputs)
+                maps = checkpoint(block, *inputs, use_reentrant=False, preserve_rng_state=False)
             else:
                 maps = block(*inputs)
         return maps if one_window else reorder(maps, now.inverse, now.order)

@@ -19,8 +19,9 @@ _WITHOUT_BFLOAT16 = (
     "AVX512_CORE",
     "AVX512_CORE_VNNI",
 )
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and (
-    torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+# With AVX2 alone, torch's usual MKL is as quick as oneDNN, and much quicker where a GELU follows.
+_USES_ONEDNN = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 _ONEDNN_FROM = 2**22  # multiplications; below this its set-up costs more than it saves
 _BAND_VALUES = 2**21
@@ -37,15 +38,24 @@ def on_eager_cpu(tensor: Tensor) -> bool:
     return tensor.is_cpu and not torch.compiler.is_compiling() and not torch.jit.is_tracing()
 
 
+def is_plain(layer: nn.Linear) -> bool:
+    """False for a layer that someone has hooked, wrapped or quantised, which must be called."""
+    hooked = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks
+    return type(layer) is nn.Linear and not hooked
+
+
 def linear(
     layer: nn.Linear, inputs: Tensor, *, gelu: bool = False, plus: Tensor | None = None
 ) -> Tensor:
     """`layer(inputs)`, then either an exact GELU or the addition of `plus`.
 
-    Without gradients an x86 processor does both in one oneDNN call. On AMD that also avoids MKL,
-    which multiplies float32 there at half the speed.
+    Without gradients, a processor with AVX-512 does both in one oneDNN call. On AMD's that also
+    avoids MKL, which multiplies float32 there at half the speed.
     """
     dtype = _onednn_dtype(layer, inputs)
+    if dtype is None and plus is not None and _can_accumulate(layer, inputs, plus):
+        summed = plus.flatten(0, -2) + layer.bias
+        return summed.addmm_(inputs.flatten(0, -2), layer.weight.T).view(plus.shape)
     if dtype is None:
         outputs: Tensor = F.gelu(layer(inputs)) if gelu else layer(inputs)
         return outputs if plus is None else plus + outputs
@@ -58,11 +68,17 @@ def linear(
     return outputs if plus is None else plus + outputs
 
 
+def _can_accumulate(layer: nn.Linear, inputs: Tensor, plus: Tensor) -> bool:
+    """Whether the product can be added straight onto the residual, which saves a pass over it."""
+    if not (on_eager_cpu(inputs) and is_plain(layer)) or torch.is_autocast_enabled("cpu"):
+        return False
+    return not torch.is_grad_enabled() and layer.bias is not None and plus.dtype == inputs.dtype
+
+
 def _onednn_dtype(layer: nn.Linear, inputs: Tensor) -> torch.dtype | None:
-    if torch.is_grad_enabled() or not (_HAS_ONEDNN and on_eager_cpu(inputs)):
+    if torch.is_grad_enabled() or not (_USES_ONEDNN and on_eager_cpu(inputs)):
         return None
-    # A layer that someone has hooked, wrapped or quantised must be called.
-    if type(layer) is not nn.Linear or layer._forward_hooks or layer._forward_pre_hooks:
+    if not is_plain(layer):
         return None
     if inputs.numel() * layer.out_features < _ONEDNN_FROM or not torch.backends.mkldnn.enabled:
         return None

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foreframe import InputError
-from foreframe.nn import attention, blocks, build, kernels
+from foreframe.nn import blocks, build, kernels, narrow_heads
 from foreframe.nn.windows import _layout
 from tests.models.swinunet3d import plain_swin
 
@@ -27,6 +27,15 @@ def small(name="swinunet3d", **changes):
 
 def frames(batch=2, rows=21, columns=18):
     return torch.rand(batch, 3, rows, columns, 2)
+
+
+@pytest.fixture(params=[False, True], ids=["MKL", "oneDNN"])
+def _each_library(request, monkeypatch):
+    """Small layers take the routes of large ones, with AVX-512 and without."""
+    monkeypatch.setattr(kernels, "_ONEDNN_FROM", 0)
+    if request.param and not torch.backends.mkldnn.is_available():
+        pytest.skip("this build of torch has no oneDNN")
+    monkeypatch.setattr(kernels, "_USES_ONEDNN", request.param)
 
 
 def gradients(network, output):
@@ -92,8 +101,8 @@ def test_outputs_and_gradients_equal_the_plain_version(changes, rows, columns, p
         inputs.append(torch.rand(2, rows, columns, 2).double())
     plain = plain_swin.forward(network, *inputs)
     with (
-        patch.multiple(blocks, _PIECE_VALUES=1, _FEWEST_TOKENS=piece, _RECOMPUTE_FROM=piece),
-        patch.object(attention, "_RECOMPUTE_FROM", 10 * piece),
+        patch.multiple(blocks, _PIECE_VALUES=1, _FEWEST_TOKENS=piece),
+        patch.object(narrow_heads, "_FEWEST_WEIGHTS", piece),
         patch.object(kernels, "_BAND_VALUES", 30 * piece),
     ):
         fast = network(*inputs)
@@ -105,8 +114,8 @@ def test_outputs_and_gradients_equal_the_plain_version(changes, rows, columns, p
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("size", [(1, 1), (1, 37), (33, 18)])
-def test_inference_kernels_equal_the_plain_version(name, size, monkeypatch):
-    monkeypatch.setattr(kernels, "_ONEDNN_FROM", 0)
+@pytest.mark.usefixtures("_each_library")
+def test_inference_kernels_equal_the_plain_version(name, size):
     network, x = small(name), frames(2, *size)
     with torch.inference_mode():
         fast = network(x)
@@ -114,8 +123,8 @@ def test_inference_kernels_equal_the_plain_version(name, size, monkeypatch):
 
 
 @pytest.mark.parametrize("gradient", [False, True])
-def test_bfloat16_stays_close_under_autocast_and_as_weights(gradient, monkeypatch):
-    monkeypatch.setattr(kernels, "_ONEDNN_FROM", 0)
+@pytest.mark.usefixtures("_each_library")
+def test_bfloat16_stays_close_under_autocast_and_as_weights(gradient):
     network, x = small(), frames()
     exact = network(x)
     with torch.set_grad_enabled(gradient):
@@ -136,8 +145,7 @@ def test_a_forecast_under_autocast_is_closer_than_a_training_pass():
 
 
 def test_recomputed_branches_have_the_plain_gradients_under_autocast(monkeypatch):
-    monkeypatch.setattr(attention, "_RECOMPUTE_FROM", 0)
-    monkeypatch.setattr(blocks, "_RECOMPUTE_FROM", 0)
+    monkeypatch.setattr(narrow_heads, "_FEWEST_WEIGHTS", 0)
     network, x = small(checkpointing=True), frames()
     with torch.autocast("cpu", torch.bfloat16):
         output = network(x)
@@ -146,8 +154,8 @@ def test_recomputed_branches_have_the_plain_gradients_under_autocast(monkeypatch
         assert (ours - theirs).norm() < 0.15 * theirs.norm()
 
 
-def test_a_forecast_leaves_nothing_behind_that_training_trips_on(monkeypatch):
-    monkeypatch.setattr(kernels, "_ONEDNN_FROM", 0)
+@pytest.mark.usefixtures("_each_library")
+def test_a_forecast_leaves_nothing_behind_that_training_trips_on():
     _layout.cache_clear()
     network, x = small(), frames()
     with torch.inference_mode():
@@ -161,8 +169,8 @@ def test_a_forecast_leaves_nothing_behind_that_training_trips_on(monkeypatch):
     torch.testing.assert_close(after, plain_swin.forward(network, x))
 
 
-def test_hooks_on_linear_layers_fire_during_inference(monkeypatch):
-    monkeypatch.setattr(kernels, "_ONEDNN_FROM", 0)
+@pytest.mark.usefixtures("_each_library")
+def test_hooks_on_linear_layers_fire_during_inference():
     network, seen = small(), []
     network.unet.down[0].project.register_forward_hook(lambda *call: seen.append(call[2].shape))
     with torch.no_grad():
@@ -181,6 +189,35 @@ def test_stochastic_depth_drops_whole_samples_and_keeps_the_mean():
     kept = change.flatten(1).any(1)
     assert 160 < kept.sum() < 240
     torch.testing.assert_close(change[kept], 2 * (stage.eval()(x) - x)[kept])
+
+
+def test_a_dropped_branch_is_not_computed_and_its_gradient_is_zero(monkeypatch):
+    def run():
+        torch.manual_seed(1)
+        calls.clear()
+        output = network(x)
+        return output, gradients(network, output), len(calls)
+
+    network, x, calls = small(stochastic_depth=0.9).train(), frames(1), []
+    for layer in network.modules():
+        if isinstance(layer, blocks.WindowAttention | blocks.FeedForward):
+            layer.register_forward_hook(lambda *_: calls.append(1))
+    *skipping, fewer = run()
+    monkeypatch.setattr(blocks, "on_eager_cpu", lambda _: False)
+    *computing, every = run()
+    torch.testing.assert_close(skipping, computing)
+    assert fewer <= every - 2
+
+
+def test_training_attention_takes_logits_far_beyond_the_range_of_exp(monkeypatch):
+    monkeypatch.setattr(narrow_heads, "_FEWEST_WEIGHTS", 0)
+    network, x = small().double(), frames().double()
+    with torch.no_grad():
+        for block in network.unet.encoder[0].blocks:
+            block.attention.bias_table.mul_(10_000)
+    fast, plain = network(x), plain_swin.forward(network, x)
+    torch.testing.assert_close(fast, plain)
+    torch.testing.assert_close(gradients(network, fast), gradients(network, plain))
 
 
 def test_checkpointing_gives_the_same_gradients_and_saves_less():
