@@ -8,12 +8,15 @@ import time
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 
+import torch
+
 from foreframe.errors import InputError
 from foreframe.training.budget import Budget, History, Progress, Record
 from foreframe.training.checkpoints import read_checkpoint, write_checkpoint
 from foreframe.training.devices import best_device, has_bfloat16
 from foreframe.training.learner import Learner
 from foreframe.training.recipe import Recipe, Task
+from foreframe.training.threads import ThreadTuner, using_threads
 
 _MOST_FAILURES = 5
 _CHECKPOINT_SHARE, _CHECKPOINT_SECONDS = 0.1, 120.0
@@ -42,16 +45,20 @@ def train(task: Task, recipe: Recipe, budget: Budget) -> History:
     if budget.steps == 0:  # the network comes ready trained
         task.network.to(best_device(budget.device)).eval()
         return History()
-    return _Run(task, recipe, budget).finish()
+    with using_threads(torch.get_num_threads()):  # the run may change their number
+        return _TrainingRun(task, recipe, budget).finish()
 
 
-class _Run:
+class _TrainingRun:
     def __init__(self, task: Task, recipe: Recipe, budget: Budget) -> None:
         self.recipe, self.budget, device = recipe, budget, best_device(budget.device)
         self.learner = Learner(task, recipe, device, budget.group, exact=budget.steps is not None)
         self.tally = self._resumed() if budget.resume else _Tally()
         if recipe.precision == "bfloat16" and not has_bfloat16(device) and not self.tally.step:
             self._note("bfloat16 is emulated on this hardware; precision=float32 is much quicker")
+        # Sums depend on the number of threads, so a run that must repeat exactly keeps it.
+        tunes = device.type == "cpu" and budget.steps is None and budget.group.size == 1
+        self.tuner = ThreadTuner() if tunes else None
         self.allowance = budget.seconds_left()
         self.began = time.monotonic() - self.tally.seconds
         self.step_seconds = self.validation_seconds = 0.0
@@ -107,6 +114,8 @@ class _Run:
         rate = self.recipe.rate_factor(share, tally.halvings)
         loss = self.learner.step(self.budget.seed, tally.step, share, rate)
         self.step_seconds = self._lap()
+        if self.tuner is not None:
+            self.tuner.after_step(self.step_seconds)
         tally.step += 1
         if math.isfinite(loss):
             tally.losses.append(loss)
@@ -125,9 +134,10 @@ class _Run:
     def _validation_is_due(self) -> bool:
         if int(self._share() * self.recipe.validations) <= self.tally.validated:
             return False
+        if self.budget.steps is not None:  # it must repeat exactly, so no clock may decide
+            return len(self.tally.losses) >= self.recipe.steps_between
         trained = self.tally.seconds - self.validated_at
-        affordable = self.validation_seconds <= _MOST_VALIDATION_SHARE * trained
-        return affordable or self.budget.steps is not None
+        return self.validation_seconds <= _MOST_VALIDATION_SHARE * trained
 
     def _validate(self) -> None:
         tally, recipe, share = self.tally, self.recipe, self._share()

@@ -48,6 +48,7 @@ class Recipe:
     precision: Precision = "auto"
     most_steps: int | None = None  # ends a timed run sooner, where more would only overfit
     validations: int = 20  # spread evenly over the run
+    steps_between: int = 1  # validations, at least, in a run of `steps`
     patience: int | None = 6  # validations without gain before the run stops
     earliest_stop: float = 0.0  # share of the run before which it never stops
     forget_early: bool = False  # weights from before `earliest_stop` cannot be the ones kept

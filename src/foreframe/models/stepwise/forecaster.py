@@ -32,6 +32,7 @@ from foreframe.training.loop import train
 from foreframe.training.memory import require_memory
 from foreframe.training.recipe import Recipe
 from foreframe.training.schedules import SETTLED
+from foreframe.training.threads import using_threads
 from foreframe.training.weights import own_with_weights, weights_of, with_weights
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
 
 _VALIDATION_TOKENS = 40_000
 _BATCH_TOKENS = 40_000
+_STEPS_BETWEEN = 10  # validations; each takes about as long as two steps
+_SMALL_PRODUCTS = 2**20  # multiplications for one token of each window in a batch
 
 
 @dataclass
@@ -74,8 +77,9 @@ class Stepwise(Forecaster[Series, Cases]):
             network = build(job.name, sizes) if job.network is None else Uncached(job.network)
         fitted = cls(network, tokenizer, horizon)
         task = StepTask(network, tokenizer, data, holdout, horizon)
-        fitted.history = train(task, recipe_for(settings), job.budget)
-        fitted._calibrate(data, holdout.validation)
+        with using_threads(1 if _is_small(network, settings) else torch.get_num_threads()):
+            fitted.history = train(task, recipe_for(settings), job.budget)
+            fitted._calibrate(data, holdout.validation)
         return fitted
 
     def predict(
@@ -154,6 +158,12 @@ class Stepwise(Forecaster[Series, Cases]):
         self.offsets = np.stack([residual_quantiles(errors) for errors in by_target], axis=1)
 
 
+def _is_small(network: StepNetwork, settings: StepSettings) -> bool:
+    """Whether a rollout's operators are so short that threads would mostly wait for each other."""
+    weights = sum(parameter.numel() for parameter in network.parameters())
+    return not isinstance(network, Uncached) and settings.batch * weights <= _SMALL_PRODUCTS
+
+
 def _require_room(job: Job, config: StepwiseConfig, settings: StepSettings, horizon: int) -> None:
     width, tokens = config.tokens_width, settings.batch * sum(window_steps(settings, horizon))
     # Each weight has a gradient, two moments, an average and a best copy.
@@ -176,6 +186,7 @@ def recipe_for(settings: StepSettings) -> Recipe:
             warmup=0,
             clip_norm=None,
             precision="float32",
+            steps_between=_STEPS_BETWEEN,
             earliest_stop=earliest,
             forget_early=True,
         )
@@ -186,5 +197,6 @@ def recipe_for(settings: StepSettings) -> Recipe:
         average=0.98,
         forget_early=True,
         precision="float32",
+        steps_between=_STEPS_BETWEEN,
         earliest_stop=earliest,
     )

@@ -5,6 +5,7 @@ next value (batch, steps, targets). Given the state from `start`, a call continu
 """
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -192,10 +193,13 @@ def roll_out(network: StepNetwork, values: Tensor, features: Tensor, fed: Tensor
     mixed = values.clone()
     state: Any = network.start(values.shape[1])
     done = 0
-    for step in (fed[:, 1:].any(0).nonzero().flatten() + 1).tolist():
-        predicted = network(mixed[:, done:step], features[:, done:step], state)[:, -1]
-        mixed[:, step] = torch.where(fed[:, step, None], predicted, values[:, step])
-        done = step
+    # Inference mode makes each operator cheaper, but a caller's own network might keep a tensor
+    # from it, which training could then not use.
+    with nullcontext() if isinstance(network, Uncached) else torch.inference_mode():
+        for step in (fed[:, 1:].any(0).nonzero().flatten() + 1).tolist():
+            predicted = network(mixed[:, done:step], features[:, done:step], state)[:, -1]
+            mixed[:, step] = torch.where(fed[:, step, None], predicted, values[:, step])
+            done = step
     return mixed
 
 
