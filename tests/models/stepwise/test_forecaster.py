@@ -79,8 +79,8 @@ def test_the_articles_recipe_is_one_setting():
 
 
 def test_early_stopping_waits_for_the_schedule():
-    model = ff.fit(table(), 3, "lstm", steps=40, settings={**SMALL, "learning_rate": 1e-12})
-    assert 20 <= model.forecaster.history.best_step < model.history.step.iloc[-1] < 40
+    model = ff.fit(table(), 3, "lstm", steps=200, settings={**SMALL, "learning_rate": 1e-12})
+    assert 100 <= model.forecaster.history.best_step < model.history.step.iloc[-1] < 200
 
 
 def test_the_lstm_has_no_attention_to_show():
