@@ -79,6 +79,11 @@ def test_half_a_character_in_json_is_replaced(read):
     assert (data.targets, data.values[:, 0].tolist()) == (("level?",), LEVELS)
 
 
+def test_half_a_character_in_a_nested_record_is_replaced(read):
+    data = read(json.dumps([{"note": "\ud800", "a": {"b\udc00": level}} for level in LEVELS]))
+    assert (data.targets, data.values[:, 0].tolist()) == (("a.b?",), LEVELS)
+
+
 def test_readings_too_large_to_add_up_are_missing(read):
     data = read(FRAME.assign(level=[1e308, 9e307, 1, 2, -1e200, 3]).to_csv(index=False))
     np.testing.assert_array_equal(data.values[:, 0], [np.nan, np.nan, 1, 2, np.nan, 3])

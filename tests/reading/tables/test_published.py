@@ -89,11 +89,13 @@ def test_with_no_header_the_year_and_month_are_found_by_their_values(read, times
         ("Year,m,d,Time,", "%Y,%m,%d,%H:%M,", "h"),
         ("Vuosi,Kk,Pv,Klo,", "%Y,%m,%d,%H:%M,", "10min"),
         ("m,d,Year,", "%m,%d,%Y,", "D"),
+        ("yr mo dy clock ", "%Y %m %d %H:%M ", "h"),
         ("Year,DOY,MST,", "%Y,%j,%H%M,", "30min"),
         ("Year,DOY,PST,", "%Y,%j,%H%M,", "min"),
         ("Date,CEST,", "%Y-%m-%d,%H%M,", "30min"),
         ("", "%Y,%m,%d,%H,%M,", "15min"),
         ("", "%Y,%j,%H,", "6h"),
+        ("", "%Y,%j,%H%M,", "12h"),
         ("", "%Y,%m,%d,", "D"),
         ("", "%Y,", "YS"),
     ],
@@ -193,6 +195,7 @@ def test_readings_nested_in_json_are_read_with_their_labels(read, form):
 
 def test_a_list_in_each_json_record_is_not_always_the_readings(read):
     rows = [one | {"sky": [{"id": 800}, {"id": 701}]} for one in records("weir")]
+    rows[2]["alerts"] = records("mill")
     assert read(json.dumps({"list": rows})).values.T.tolist() == [LEVELS["weir"]]
 
 

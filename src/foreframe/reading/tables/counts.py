@@ -129,9 +129,7 @@ def parts_as_times(names: tuple[str, ...], reader: NumberReader) -> np.ndarray:
     """Columns from the year down; by their names, or else in that order."""
     parts, cells = part_names(names), {name: _part(reader, name) for name in names}
     if len(parts) < len(names):
-        second = cells[names[1]] if len(names) > 1 else None
-        past_months = second is not None and np.mean(second > 12) > 0.1 and (second > 53).any()
-        by_day = "yearday" in parts or past_months
+        by_day = "yearday" in parts or _are_days_of_year(*(cells[name] for name in names[1:3]))
         dates = ("year", "yearday") if by_day else ("year", "month", "day")
         parts = dict(zip((*dates, *_SECONDS), names, strict=False))
     numbers = {part: cells[name] for part, name in parts.items()}
@@ -142,6 +140,13 @@ def parts_as_times(names: tuple[str, ...], reader: NumberReader) -> np.ndarray:
             "or numbers for the year, month, day and hour"
         )
     return _from_parts(read)
+
+
+def _are_days_of_year(after: np.ndarray | None = None, then: np.ndarray | None = None) -> bool:
+    """Whether the numbers after a year are no months, and pass 53 weeks or come with hours."""
+    if after is None or not np.mean(after > 12) > 0.1:
+        return False
+    return bool((after > 53).any() or (then is not None and (then > 12).any()))
 
 
 def _from_parts(parts: dict[str, np.ndarray]) -> np.ndarray:

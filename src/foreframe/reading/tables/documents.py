@@ -73,7 +73,7 @@ def _alike(one: Any, other: Any) -> bool:
 
 def _split(content: Record) -> Record:
     """Names in `columns` and rows in `data` or `values`, as pandas and many databases give them."""
-    names, rows = content["columns"], content.get("data", content.get("values"))
+    names, rows = content["columns"], content["data" if "data" in content else "values"]
     if not isinstance(names, list) or not all(
         isinstance(row, list) and len(row) == len(names) for row in rows
     ):
@@ -86,7 +86,9 @@ def _unnested(items: list[Any]) -> list[Any]:
     """If the items hold readings of their own, all of those, each with its item's labels."""
     looked_at = [_timed_records(item) for item in items[:_LOOKED_AT]]
     own_times = any(isinstance(item, dict) and _has_time(item) for item in items[:1])
-    if max(map(len, looked_at), default=0) <= own_times:
+    # Items with a time of their own are the readings, unless most hold several, as days hold hours.
+    several = sum(len(group) > 1 for group in looked_at) * 2 > len(looked_at)
+    if not (several if own_times else any(looked_at)):
         return items
     groups = looked_at + [_timed_records(item) for item in items[_LOOKED_AT:]]
     labels = [

@@ -1,6 +1,6 @@
 """Data frames, arrays and lists as tables. Nothing here changes the caller's object."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -61,11 +61,19 @@ def from_records(records: Sequence[Any]) -> Table:
     if not all(isinstance(record, Mapping) for record in records):
         raise InputError("every record must be an object with names and values")
     if any(isinstance(value, Mapping) for value in records[0].values()):
-        return _from_pandas(pd.json_normalize(list(records)))
+        records = [dict(_flattened(record)) for record in records]
     names = list({name: None for record in records for name in record})
     if len(names) * len(records) > max(10**6, 100 * sum(map(len, records))):
         raise InputError(f"the records have {len(names):,} names between them; give them the same")
     return _table(names, [_cells([record.get(name) for record in records]) for name in names])
+
+
+def _flattened(record: Mapping[Any, Any], path: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{path}{name}.")
+        else:
+            yield f"{path}{name}", value
 
 
 def _from_pandas(frame: pd.DataFrame) -> Table:

@@ -30,8 +30,8 @@ def completed_parts(table: Table, named: list[str], free: list[str]) -> tuple[st
         could_be = len("".join(words(name))) <= 3 or is_unnamed(name) or names_hour(name)
         if names_source(name) or not (could_be or not named or holds_clocks(some[name])):
             break
-        if (times := _times(names := [*names, name], reader)) is None:
-            break
+        if len(names) == 6 or (times := _times(names := [*names, name], reader)) is None:
+            continue  # the next column may yet show what this one is
         if (finer := len(np.unique(times))) > 1.5 * count and _run_evenly(times):
             found, count = names, finer
     if len(found) > max(1, len(named)):

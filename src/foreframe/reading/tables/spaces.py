@@ -14,7 +14,8 @@ from foreframe.reading.tables.vocabulary import names_time
 Span = tuple[int, int]  # from a column's first character to just past its last
 
 _WORD = r'"[^"]*"|\S+'
-_CELL = re.compile(rf"(?:{_WORD})(?:(?<=\d) \d\d?:\d\d\S*)?(?: [AP]M\b)?")  # a date keeps its time
+_DATE_AND_TIME = r"(?:\w{1,4}[-/.]\w{1,9}[-/.]\d{1,4}|\d{8}) \d\d?:\d\d\S*"
+_CELL = re.compile(rf"(?:{_DATE_AND_TIME}|{_WORD})(?: [AP]M\b)?")
 _CELL_OF_SPLIT_TIMES = re.compile(rf"(?:{_WORD})(?: [AP]M\b)?")
 _DATE_THEN_TIME = re.compile(r"(?i)(dat|day|yy|dd)\S{0,9} +\S{0,9}(time|zeit|hour|hh|heure|hora)")
 _NAME_WITH_UNIT = re.compile(r"\S+(?: [(\[][^)\]]{0,20}[)\]])?")
@@ -51,7 +52,11 @@ def spaces_as_tabs(text: str, head: list[str]) -> str:
         if len(cells) == width and not comment:
             return cells
         opens_alike = _readings(cells[:1]) >= _readings([rows[0][0][0]])
-        if opens_alike and _readings(cells[: min(width, 100)]) * 2 > max(counts) and not comment:
+        if (
+            opens_alike
+            and _readings(cells[: min(width, 100)]) * 2 >= max(counts) > 0
+            and not comment
+        ):
             return (len(cells) < width and _under(spans, cell, line)) or cells
         for pattern in (_PHRASE, _NAME_WITH_UNIT, cell):
             if len(names := pattern.findall(line)) == width and (not comment or _worded(names)):
