@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import foreframe as ff
 from foreframe.training.learner import Learner
@@ -98,11 +99,12 @@ def test_an_output_among_the_inputs_is_refused(run, line):
     ],
 )
 def test_an_output_beside_the_inputs_is_written_and_changes_no_later_run(run, line):
-    written = []
+    written, out = [], Path(line.split()[-1])
     for _ in range(2):
         assert run(f"{line} --model mean --horizon 2").status == 0
-        written.append(Path(line.split()[-1]).read_bytes())
-    assert written[0] == written[1]
+        # Older versions of h5py write the time of day into a file, so its bytes differ.
+        written.append(xr.load_dataset(out) if out.suffix == ".nc" else out.read_bytes())
+    assert written[0].identical(written[1]) if out.suffix == ".nc" else written[0] == written[1]
 
 
 def test_results_in_python_keep_off_their_data_from_any_folder(tmp_path):

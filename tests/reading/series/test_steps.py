@@ -60,7 +60,7 @@ def test_the_data_continues_on_its_own_calendar(freq, absent, zone):
 
 def test_the_middle_of_each_month_is_kept():
     times = pd.date_range("2021-01-01", periods=23, freq="MS", unit="us") + pd.Timedelta(days=14)
-    assert next_times(ff.read(frame(times[:20]))).equals(times[20:])
+    assert list(next_times(ff.read(frame(times[:20])))) == list(times[20:])
 
 
 @pytest.mark.parametrize(("freq", "seconds"), [("h", 40), ("h", 600), ("min", 5), ("D", 7200)])

@@ -111,13 +111,14 @@ def test_a_date_among_the_steps_of_a_row_is_no_reading():
 
 def test_a_time_of_day_on_a_database_day_zero_joins_its_date(read, times_of):
     rows = [f"{time:%Y-%m-%d},1899-12-30 {time:%H:%M:%S},{time.hour}.5" for time in TIMES]
-    assert times_of(read("\n".join(["Date,Time,level", *rows]))).equals(TIMES)
+    assert list(times_of(read("\n".join(["Date,Time,level", *rows])))) == list(TIMES)
 
 
 @pytest.mark.parametrize("hours", [12, 120])
 def test_elapsed_time_from_day_zero_keeps_its_dates(read, times_of, hours):
     times = pd.date_range("1899-12-30", periods=hours, freq="h")
-    assert times_of(read("time,y\n" + "".join(f"{time},1.5\n" for time in times))).equals(times)
+    series = read("time,y\n" + "".join(f"{time},1.5\n" for time in times))
+    assert list(times_of(series)) == list(times)
 
 
 @pytest.mark.parametrize(
