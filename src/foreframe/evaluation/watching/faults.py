@@ -16,7 +16,7 @@ from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.series.absences import absent_steps
 from foreframe.models.series.histories import BATCH_VALUES, RECENT, Record, recent, whole_history
 
-Reasons = dict[tuple[int, int], str]
+Reasons = dict[tuple[int, ...], str]
 
 _MISSED_GAPS = 3  # usual gaps between readings that make a silence
 _MOST_WEEK_STEPS = 20_000  # that are searched for regular absences
@@ -31,7 +31,8 @@ def silent(data: Series, now: Cases, record: Record, allowed: int | None) -> Rea
 
     Hours that regularly have no reading, such as a shop's nights, are not counted.
     """
-    reasons, clock = {}, data.clock
+    reasons: Reasons = {}
+    clock = data.clock
     for series, target in np.argwhere(record.age >= (allowed or _MISSED_GAPS)).tolist():
         age = record.age[series, target]
         if np.isinf(age):
@@ -60,7 +61,8 @@ def _is_overdue(data: Series, now: Cases, target: int, age: int) -> bool:
 
 def stuck(data: Series, now: Cases, record: Record) -> Reasons:
     """Sensors that have repeated one value for twice as long as they do in their calm spells."""
-    reasons, step = {}, data.clock.seconds
+    reasons: Reasons = {}
+    step = data.clock.seconds
     shortest = max(_SHORTEST_RUN, season(step) // 4)
     repeating = (record.last_change == 0) & (record.rises + record.falls >= _FEWEST_RUNS)
     for series, target in np.argwhere(repeating).tolist():

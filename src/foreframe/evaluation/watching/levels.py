@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from foreframe.reading.tables.table import Table
 
 SIDES = ("above", "below")
 
-Level = float | str | Mapping[object, float] | pd.Series | None
+Level: TypeAlias = float | str | Mapping[object, float] | pd.Series | None
 """A number, the name of a column of the data, or a number for each sensor."""
 
 

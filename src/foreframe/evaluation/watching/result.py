@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import pandas as pd
@@ -62,9 +63,9 @@ class Watch:
         from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
         registry, names = CollectorRegistry(), ["id", "target"]
-        shared = {"namespace": "foreframe", "subsystem": "watch", "registry": registry}
+        gauge_of = partial(Gauge, namespace="foreframe", subsystem="watch", registry=registry)
         sensors = self.table[names].astype("str").to_numpy().tolist()
-        states = Gauge("status", "1 for the sensor's status, else 0.", [*names, "status"], **shared)
+        states = gauge_of("status", "1 for the sensor's status, else 0.", [*names, "status"])
         for sensor, status in zip(sensors, self.table["status"], strict=True):
             for one in STATUSES:
                 states.labels(*sensor, one).set(one == status)
@@ -72,7 +73,7 @@ class Watch:
             values, is_time = self.table[column], name.endswith("seconds")
             if is_time and values.dtype.kind != "M":
                 continue  # step numbers are no times
-            gauge = Gauge(name, meaning, names, **shared)
+            gauge = gauge_of(name, meaning, names)
             for sensor, value in zip(sensors, values, strict=True):
                 if pd.notna(value):
                     number = value.to_pydatetime().timestamp() if is_time else value
