@@ -1,8 +1,11 @@
-"""A guess never makes an event impossible: a seeded property test over every series model."""
+"""A guess never makes an event impossible: a seeded property test over every model."""
+
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import foreframe as ff
 from foreframe.models.catalog import MODELS
@@ -38,8 +41,7 @@ def simulated_file(path, seed):
     return table
 
 
-@pytest.mark.parametrize("name", MODELS["series"])
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(("seed", "name"), [*enumerate(MODELS["series"]), (9, "decoder")])
 def test_a_chance_is_certain_only_past_a_limit_that_a_note_names(name, seed, tmp_path):
     path = tmp_path / "sensors.csv"
     table = simulated_file(path, seed)
@@ -59,3 +61,28 @@ def test_a_chance_is_certain_only_past_a_limit_that_a_note_names(name, seed, tmp
                     chances = forecast.probability(**{side: level}).probability
                     assert len(chances) == HORIZON
                     assert not free or chances.between(1e-12, 1 - 1e-12).all(), (kind, side, level)
+        for side, level in (("above", high + reach / 10), ("below", low - reach / 10)):
+            likeliest = lifted.probability(**{side: level}).probability.max()
+            assert likeliest <= lifted.crossing(**{side: level}, paths=50).probability[0] < 1
+
+
+@pytest.mark.parametrize(("seed", "name"), [*enumerate(MODELS["grid"])])
+def test_a_map_s_chance_is_certain_only_past_a_limit_that_a_note_names(name, seed, tmp_path):
+    rng, path = np.random.default_rng(seed), tmp_path / "maps.nc"
+    kinds = ["constant", "dry", "zero", "counts", "lognormal", "jump"]
+    cells = np.abs([[KINDS[kind](rng) for kind in kinds] for _ in range(4)]).astype(np.float32)
+    cells += seed % 2 * rng.normal(100, 1, cells.shape)  # then no quantile comes near the floor
+    times = pd.date_range("2024-05-01", periods=STEPS, freq="h")
+    maps = xr.DataArray(cells, {"time": times}, ("y", "x", "time"), "flow")
+    maps.transpose("time", ...).to_netcdf(path, engine="h5netcdf")
+    model = ff.fit(path, HORIZON, name, **quick(name))
+    held, lifted = model.forecast(path), model.forecast(path, bounds=(None, None))
+    floor = max(map(float, re.findall(r"going below (\d+)", " ".join(held.notes))), default=-np.inf)
+    for level in (-20, 0, 0.5, cells.max(), 1.2 * cells.max()):
+        for forecast, free in ((lifted, True), (held, level > floor)):
+            # A chance near 1 may round to it, so each side's small chances are looked at.
+            for side in ("above", "below") if free else ():
+                chances = forecast.probability(**{side: level})
+                assert (chances > 0).all(), (side, level)
+        crossing = held.crossing(above=level, paths=4)["probability"]
+        assert (crossing >= held.probability(above=level).max("time")).all()

@@ -22,7 +22,7 @@ def test_rain_that_is_never_zero_nor_negative_has_a_floor_that_is_named_and_can_
     assert "below 0" in ff.forecast(rain, 3, "last").notes[-1]
     assert lowest(rain, bounds=(None, None)) < -0.5
     assert not ff.forecast(rain, 3, "last", bounds=(None, None)).notes
-    assert not ff.forecast(rain + 100, 3, "last").notes
+    assert "below 0" in ff.forecast(rain + 100, 3, "last").notes[-1]  # it decides a chance
 
 
 def test_the_floor_rests_on_the_whole_history_before_each_origin():

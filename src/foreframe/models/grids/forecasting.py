@@ -7,12 +7,13 @@ import numpy as np
 
 from foreframe.core.quantiles import KNOTS
 from foreframe.data.grid import Grid
-from foreframe.errors import InputError
+from foreframe.errors import InputError, quoted
 from foreframe.forecasts.grid import GridForecast
 from foreframe.forecasts.grid_members import MOST_VALUES, CellDistributions
 from foreframe.models.forecaster import Forecaster
 from foreframe.models.grids.limits import implied_limits
 
+_MOST_NAMED = 5
 _BATCH_VALUES = 2**24
 _KEPT_KNOTS = 2**25  # a single forecast works out this many at once, in case paths are asked for
 
@@ -46,7 +47,7 @@ def forecast_grid(
             if unseen.all():
                 notes = ["no frame before the forecast has a reading"]
             elif limits is None:
-                notes = _notes(targets, low, high, mean, quantiles)
+                notes = _notes(targets, low, high)
             else:
                 notes = []
             if limits is not None:
@@ -72,17 +73,15 @@ def _require_few(values: int) -> None:
         )
 
 
-def _notes(
-    targets: tuple[str, ...], low: np.ndarray, high: np.ndarray, mean: np.ndarray, bands: np.ndarray
-) -> list[str]:
-    """Name each implied limit that the forecast reaches."""
+def _notes(targets: tuple[str, ...], low: np.ndarray, high: np.ndarray) -> list[str]:
+    """Name each implied limit. Even one that no quantile reaches makes a chance exactly 0."""
     notes = []
-    for channel, target in enumerate(targets):
-        maps = [mean[..., channel], *(bands[..., channel, k] for k in (0, -1) if bands.size)]
-        if any((each <= low[channel]).any() for each in maps):
-            notes.append(f'"{target}" is kept from going below {low[channel]:g}, as no reading has')
-        if any((each >= high[channel]).any() for each in maps):
-            notes.append(f'"{target}" is a relative humidity, and is kept from going above 100')
+    for floor in np.unique(low[low > -np.inf]):
+        names = quoted(np.array(targets)[low == floor], _MOST_NAMED)
+        notes.append(f"{names}: kept from going below {floor:g}, as no reading has")
+    if (high < np.inf).any():
+        names = quoted(np.array(targets)[high < np.inf], _MOST_NAMED)
+        notes.append(f"{names}: kept from going above 100, as a relative humidity")
     return [f"{note}; pass bounds to set other limits" for note in notes]
 
 
