@@ -95,7 +95,6 @@ def test_with_no_header_the_year_and_month_are_found_by_their_values(read, times
         ("Date,CEST,", "%Y-%m-%d,%H%M,", "30min"),
         ("", "%Y,%m,%d,%H,%M,", "15min"),
         ("", "%Y,%j,%H,", "6h"),
-        ("", "%Y,%j,%H%M,", "12h"),
         ("", "%Y,%m,%d,", "D"),
         ("", "%Y,", "YS"),
     ],
@@ -106,6 +105,11 @@ def test_parts_of_the_time_need_no_known_name(read, times_of, header, form, step
     series = read("\n".join([header and header + "level", *rows]))
     assert series.values.T.tolist() == [[at * 7 % 11 + 1 for at in range(90)]]
     assert times_of(series).equals(times)
+
+
+def test_an_early_day_of_the_year_is_told_by_the_hours_after_it(read, times_of):
+    times = pd.date_range("2024-01-20", periods=90, freq="h", unit="us")
+    assert times_of(read("".join(f"{one:%Y,%j,%H%M},1.5\n" for one in times))).equals(times)
 
 
 @pytest.mark.parametrize("name", ["region", "store", "no"])
