@@ -23,7 +23,10 @@ MOST_VALUES = 1_000_000_000  # in the quantiles of one forecast, or in its paths
 _MOVING_FRAMES, _STILL_FRAMES = 3, 48  # that the spectrum is measured on
 _MEASURED_VALUES = 2**23  # bounds those frames on a large map
 _MARGIN = 1.25  # the noise is periodic, so it is made larger than the map to part opposite edges
-_MOST_LASTING = 0.98  # correlation over one step; every scale must leave room for an error
+_MOST_LASTING = 0.995  # correlation over one step; every scale must leave room for an error
+# Growth, decay and a wrong speed go on for several steps. So a wave is lost faster than its first
+# step suggests, and its error is renewed more slowly. Independent steps would give 1 and 0.5.
+_HASTENING, _RENEWAL = 1.4, 0.25
 _SCORE_STEPS, _SCORE_REACH = 512, 6  # entries of a look-up table to a standard deviation; its ends
 
 
@@ -81,9 +84,9 @@ def draw_members(
         pair = np.empty((min(2, count - first), *knots.shape[:-1]), knots.dtype)
         errors = np.zeros(texture.amplitude.shape, np.complex64)
         for place, (kept, fresh, deviation) in enumerate(filters):
-            white = rng.standard_normal((len(channels), *texture.size), np.float32)
+            white = rng.standard_normal((*errors.shape, 2), np.float32).view(np.complex64)[..., 0]
             white = np.tensordot(texture.mixing, white, 1) if len(channels) > 1 else white
-            errors = kept * errors + fresh * np.fft.rfft2(white)
+            errors = kept * errors + fresh * white
             noise = np.fft.irfft2(errors, texture.size).reshape(len(channels), -1) / deviation
             scores = noise.take(sources[place % len(sources)], 1).T
             for member, sign in zip(pair, (1, -1), strict=False):
@@ -150,12 +153,20 @@ def _filters(
     """For each lead: the share of each wave's error that is kept from the lead before, the
     amplitude of its new error, and the standard deviation that all waves then add up to.
     """
-    filters = []
+    # White noise is drawn as a spectrum. The transform keeps half the power of the columns that
+    # are their own mirror image, so those get twice as much.
+    filters, columns = [], np.arange(texture.amplitude.shape[-1])
+    white = np.sqrt(np.prod(texture.size) / np.where(2 * columns % texture.size[1], 2, 1))
+    white = white.astype(np.float32)
+    before = np.zeros_like(texture.lasting)  # the share of each wave that had been lost by then
     for lead, steps in zip(leads, np.diff([0, *leads]).tolist(), strict=True):
-        kept = texture.lasting**steps
-        variances = texture.amplitude**2 * (1 - texture.lasting ** (2 * lead))
-        deviation = np.sqrt(np.fft.irfft2(variances, texture.size)[:, 0, :1])
-        filters.append((kept, texture.amplitude * np.sqrt(1 - kept**2), deviation))
+        lost = 1 - texture.lasting ** (2 * lead**_HASTENING)
+        alike = texture.lasting**steps * (before / lost) ** _RENEWAL  # its correlation with then
+        kept = alike * np.sqrt(lost / before.clip(1e-9))
+        fresh = white * texture.amplitude * np.sqrt(lost * (1 - alike**2))
+        variance = np.fft.irfft2(texture.amplitude**2 * lost, texture.size)[:, 0, :1]
+        filters.append((kept, fresh, np.sqrt(variance)))
+        before = lost
     return filters
 
 

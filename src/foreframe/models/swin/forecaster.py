@@ -13,7 +13,7 @@ import torch
 from foreframe.core.quantiles import KNOTS, interpolate
 from foreframe.core.stored import rebuilt, require
 from foreframe.data.grid import WHOLE, Grid
-from foreframe.errors import InputError, quoted
+from foreframe.errors import InputError
 from foreframe.models.forecaster import Forecaster, Job, Prediction, State, Stored
 from foreframe.models.grids.fitted_leads import places_among
 from foreframe.models.grids.windows import Window
@@ -46,11 +46,9 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
     network: Swin | PretrainedSwin
 
     @classmethod
-    def ready(cls, data: Grid, job: Job) -> Self:
-        if job.settings:
-            raise InputError(
-                f"swin's settings are for fitting; give a time limit to set {quoted(job.settings)}"
-            )
+    def ready(cls, data: Grid, job: Job) -> Self | None:
+        if job.settings:  # they are all about the fit, so they ask for one
+            return None
         if len(data) < 2:
             raise InputError("one frame shows no change; give two or more, or use the model last")
         require_dates(data, job.holidays)
