@@ -23,10 +23,11 @@ MOST_VALUES = 1_000_000_000  # in the quantiles of one forecast, or in its paths
 _MOVING_FRAMES, _STILL_FRAMES = 3, 48  # that the spectrum is measured on
 _MEASURED_VALUES = 2**23  # bounds those frames on a large map
 _MARGIN = 1.25  # the noise is periodic, so it is made larger than the map to part opposite edges
-_MOST_LASTING = 0.995  # correlation over one step; every scale must leave room for an error
+_MOST_LASTING = 0.998  # correlation over one step; every scale must leave room for an error
 # Growth, decay and a wrong speed go on for several steps. So a wave is lost faster than its first
 # step suggests, and its error is renewed more slowly. Independent steps would give 1 and 0.5.
 _HASTENING, _RENEWAL = 1.4, 0.25
+_SMOOTHING = 0.2  # steepens a moving map's spectrum, which speckle and the edges of rain flatten
 _SCORE_STEPS, _SCORE_REACH = 512, 6  # entries of a look-up table to a standard deviation; its ends
 
 
@@ -76,7 +77,8 @@ def draw_members(
     They come in pairs whose scores are opposite, which halves the work and steadies their mean.
     """
     rng, knots, shifts = np.random.default_rng(seed), cells.knots, cells.shifts
-    texture = _texture(*_anomalies(data, origin, channels, shifts))
+    smoothing = 0 if shifts is None else _SMOOTHING
+    texture = _texture(*_anomalies(data, origin, channels, shifts), smoothing)
     moves = np.zeros((1, 2, *data.shape[1:3]), int) if shifts is None else shifts[1:]
     sources = [_upstream(each, texture.size) for each in moves]
     filters = _filters(texture, leads)
@@ -119,7 +121,7 @@ def _anomalies(
     return fields[:-1], fields[1:]
 
 
-def _texture(earlier: np.ndarray, later: np.ndarray) -> _Texture:
+def _texture(earlier: np.ndarray, later: np.ndarray, smoothing: float) -> _Texture:
     height, width = later.shape[-2:]
     size = (_fast_length(height), _fast_length(width))
     # Fading the frames out toward their edges keeps those edges out of the spectrum.
@@ -144,7 +146,8 @@ def _texture(earlier: np.ndarray, later: np.ndarray) -> _Texture:
     mixing = np.linalg.cholesky(products + 1e-3 * np.diag(products.diagonal()))
     mixing /= np.linalg.norm(mixing, axis=1, keepdims=True)
     lasts = np.array(lasting, np.float32)[:, bands].clip(0, _MOST_LASTING)
-    return _Texture(size, np.sqrt(power), lasts, mixing.astype(np.float32))
+    amplitude = np.sqrt(power) * waves.clip(2).astype(np.float32) ** -smoothing
+    return _Texture(size, amplitude, lasts, mixing.astype(np.float32))
 
 
 def _filters(

@@ -15,6 +15,7 @@ import foreframe as ff
 from foreframe.core.quantiles import KNOTS
 from foreframe.models.onnx import writing
 from foreframe.models.onnx.verbs import _graph
+from foreframe.models.swin.export import SwinGraph
 from tests.samples import HORIZON, fitted, maps, numbers, quick, table
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "onnx_forecast.py"
@@ -83,13 +84,23 @@ def with_gaps_and_a_layer(level):
     return data.to_dataset().assign(height=(("y", "x"), np.arange(30.0).reshape(6, 5)))
 
 
-@pytest.mark.parametrize(
-    ("name", "level"), [("swin", 1e9), ("swinunet3d", 1e9), ("swinunet3d-2021", 0)]
-)
+def test_the_graph_of_swin_gives_the_librarys_numbers():
+    """Tracing it is slow, so only the moving map below is written as a file."""
+    data = with_gaps_and_a_layer(1e9)
+    model = ff.fit(data, HORIZON, variable="flow", static="height", **quick("swin"))
+    inputs = {k: torch.tensor(v) for k, v in ff.export_inputs(model, data).items()}
+    with torch.no_grad():
+        mean, quantiles = SwinGraph(model.forecaster, (6, 5))(inputs)
+    expected = model.forecast(data)
+    np.testing.assert_allclose(mean[0], expected.mean, rtol=0, atol=1e-3)
+    np.testing.assert_allclose(quantiles[0], expected.quantiles, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "level"), [("swinunet3d", 1e9), ("swinunet3d-2021", 0)])
 def test_a_model_of_maps_gives_the_librarys_numbers(name, level, tmp_path):
     data, arguments = with_gaps_and_a_layer(level), quick(name)
-    if name != "swin":  # one stage is quicker to trace
-        arguments["settings"] = {"dim": 8, "depths": 1, "heads": 2, "neck_depth": 0}
+    # One stage is quicker to trace.
+    arguments["settings"] = {"dim": 8, "depths": 1, "heads": 2, "neck_depth": 0}
     model = ff.fit(data, HORIZON, name, variable="flow", static="height", **arguments)
     ff.export(model, tmp_path / "maps.onnx")
     inputs = {k: np.repeat(v, 5, axis=0) for k, v in ff.export_inputs(model, data).items()}

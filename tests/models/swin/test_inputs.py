@@ -42,6 +42,12 @@ def test_motion_and_cycles_are_used_where_the_data_has_them(frames, moving, peri
     assert find_cycle(grid, len(grid))[0] == period
 
 
+def test_slow_motion_is_told_from_a_map_that_warms_evenly():
+    slow = drifting(5, velocity=(0.3, 0.1))[..., None]
+    assert moves([slow + 0.02 * np.arange(5)[:, None, None, None]])
+    assert not moves([slow[:1] + np.arange(5, dtype=np.float32)[:, None, None, None]])
+
+
 @pytest.mark.parametrize("frames", [2, 3, 7])
 def test_motion_is_found_in_a_few_frames(frames):
     assert ff.fit(drifting(frames), frames - 1, steps=1).forecaster.plan.motion_cell

@@ -105,6 +105,9 @@ def _knots(
 
 
 def _shifts(data: Grid, origin: int, leads: tuple[int, ...]) -> np.ndarray | None:
-    from foreframe.models.swin.motion import cell_shifts  # which loads torch
+    from foreframe.models.swin.motion import FLOW_FRAMES, cell_shifts  # these load torch
+    from foreframe.models.swin.planning import follows_flow
 
-    return cell_shifts(data.window(origin, range(-4, 0)), leads)
+    if not follows_flow(data, origin):
+        return None
+    return cell_shifts(data.window(origin, range(-FLOW_FRAMES, 0)), leads)

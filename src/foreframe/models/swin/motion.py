@@ -19,7 +19,7 @@ SMALLEST_MOVING = 8  # cells along the coarsest level's shorter side
 _LEVELS = 5
 _BAND, _REACH = 128, 4  # cells smoothed at once, and how many deviations away one is still felt
 _PAIR_DECAY = 0.7
-_ENOUGH_GAIN = 0.15
+_OVER_STILL = 0.7  # of the last frame's squared error; a flow gains some 10% on any map by chance
 
 
 def field_cell(size: tuple[int, int]) -> int:
@@ -46,11 +46,9 @@ def shifts_of(frames: np.ndarray, cell: int, leads: Sequence[int]) -> np.ndarray
     return (cell * torch.stack([paths[0], *(paths[lead + age - 1] for lead in leads)])).numpy()
 
 
-def cell_shifts(frames: np.ndarray, leads: Sequence[int]) -> np.ndarray | None:
-    """`shifts_of` for every cell, in whole cells; None unless these frames clearly move."""
+def cell_shifts(frames: np.ndarray, leads: Sequence[int]) -> np.ndarray:
+    """`shifts_of` for every cell, in whole cells."""
     size = frames.shape[1], frames.shape[2]
-    if not moves([frames]):
-        return None
     cell = field_cell(size)
     shifts = torch.from_numpy(shifts_of(frames, cell, leads))
     return enlarged(shifts, cell, size).round().to(torch.int16).numpy()
@@ -58,9 +56,9 @@ def cell_shifts(frames: np.ndarray, leads: Sequence[int]) -> np.ndarray | None:
 
 def moves(clips: Iterable[np.ndarray]) -> bool:
     """Whether the flow foretells the last frame of each (time, y, x, channel) clip clearly better
-    than each cell's own trend does.
+    than the frame before it does.
     """
-    errors = torch.zeros(4)
+    errors = torch.zeros(2)
     for frames in clips:
         frames = frames[~np.isnan(frames).all((1, 2, 3))]
         if len(frames) < 2 or min(frames.shape[1:3]) < SMALLEST_MOVING:
@@ -70,12 +68,11 @@ def moves(clips: Iterable[np.ndarray]) -> bool:
         seen = slice(max(len(frames) - 1, 2))
         velocity = _flow(fields[seen], known[seen]).permute(1, 2, 0)
         # Moving a map blurs it, which hides noise; blurring both guesses removes that edge.
-        earlier, last, truth = blurs(fields[[max(len(frames) - 3, 0), -2, -1]], (1,))[0]
+        last, truth = blurs(fields[-2:], (1,))[0]
         moved = sampled(last[None], _points(last) - velocity)[0]
-        still = (last + trend * (last - earlier) for trend in (0, 0.5, 1))
-        misses = (torch.stack([moved, *still]) - truth) * known[-3:].all(0)
+        misses = (torch.stack([moved, last]) - truth) * known[-3:].all(0)
         errors += misses.square().sum((1, 2, 3))
-    return bool(errors[0] < (1 - _ENOUGH_GAIN) * errors[1:].min())
+    return bool(errors[0] < _OVER_STILL * errors[1])
 
 
 def _fields(frames: np.ndarray, cell: int) -> tuple[Tensor, Tensor]:

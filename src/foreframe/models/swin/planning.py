@@ -29,7 +29,7 @@ from foreframe.models.swin.network import SwinConfig
 from foreframe.training.devices import Precision
 
 _STILL_SIDE, _MOVING_SIDE = 256, 512  # of a crop; what moves needs room to come from
-_CLIPS = 12  # stretches of the training frames, or the newest frames, that are tested for motion
+_CLIPS = 12  # stretches of the training frames that are tested for motion
 _USUAL_LEADS = 6  # that an unfitted forecast plans for, so that no lead depends on the others
 _MOST_TOKENS = 1024  # of a crop, unless that needs patches beyond the largest
 _ONE_STAGE_TOKENS = 256
@@ -113,18 +113,24 @@ def plan_at(data: Grid, origin: int, holidays: str | None) -> Plan:
     size, known = (data.shape[1], data.shape[2]), origin - data.run_of(origin).start
     period, weekly = find_cycle(data, origin)
     cycles = _cycles(data, period, weekly, known, CONTEXT + _USUAL_LEADS)
-    stops = range(origin, origin - _CLIPS, -FLOW_FRAMES)
-    moving = known < FEWEST_STILL or moves(_clips(data, stops))
     return Plan(
         context=FLOW_FRAMES,
         spans=_spans(data, size, known, FLOW_FRAMES),
         period=period if cycles else 0,
         cycles=cycles,
         weekly=weekly,
-        motion_cell=field_cell(size) if moving and min(size) >= SMALLEST_MOVING else 0,
+        motion_cell=field_cell(size) if follows_flow(data, origin) else 0,
         holidays=holidays,
         pretrained=True,
     )
+
+
+def follows_flow(data: Grid, origin: int) -> bool:
+    """Whether a forecast from this origin, and its members, are carried along the map's flow."""
+    if min(data.shape[1:3]) < SMALLEST_MOVING:
+        return False
+    stops = range(origin, origin - FEWEST_STILL, -FLOW_FRAMES)
+    return origin - data.run_of(origin).start < FEWEST_STILL or moves(_clips(data, stops))
 
 
 def require_dates(data: Grid, holidays: str | None) -> None:
