@@ -55,9 +55,9 @@ def watch(
     ] = None,
     form: Annotated[Format, Option("--format", help="What to print.")] = Format.text,
     as_json: flags.Json = False,
+    bounds: flags.Bounds = None,
     holidays: flags.Holidays = None,
     related: flags.Related = False,
-    bounds: flags.Bounds = None,
     device: flags.Device = None,
     **options: Any,
 ) -> None:
@@ -81,9 +81,9 @@ def watch(
         lasting=lasting,
         origin=origin,
         silence=silence,
+        bounds=listed(bounds),
         holidays=holidays,
         related=related,
-        bounds=listed(bounds),
         device=device,
         **options,
     )

@@ -45,9 +45,9 @@ def watch(
     lasting: Lasting = None,
     origin: Moment = None,
     silence: Horizon = None,
+    bounds: Bounds = None,
     holidays: str | None = None,
     related: bool = False,
-    bounds: Bounds = None,
     device: str | None = None,
     **options: Unpack[ReadArguments],
 ) -> Watch:
