@@ -84,3 +84,17 @@ def test_a_forecast_with_no_truth_draws_one_row_of_a_known_channel():
     assert sum(len(axes.images) for axes in forecast.plot().axes) == 2
     with pytest.raises(ff.InputError, match="channel"):
         forecast.plot(target="rain")
+
+
+def test_rain_is_drawn_up_to_its_peak_with_light_rain_apart_from_dry():
+    values = np.zeros((3, 20, 20), np.float32)
+    values[:, :5], values[:, 5, :4], values[:, 9, 9] = 0.2, 3, 65
+    coords = {"lat": np.arange(20) - 10, "lon": np.arange(20) - 30}
+    forecast = ff.forecast(xr.DataArray(values, coords, ("time", "lat", "lon")), 2, "last")
+    scene = forecast.scene(above=1, paths=1)
+    assert scene.scale.ticks[-1] == 65
+    dry, light = scene.scale.colours(scene.scale.norm(np.array([0, 0.2])))
+    assert np.abs(dry - light).max() > 0.25
+    assert [row.name for row in scene.rows] == ["forecast", "member 1", "chance above 1"]
+    places, labels = scene.ticks[0]
+    assert dict(zip(labels, places, strict=True))["8°S"] == 17

@@ -80,7 +80,7 @@ class Scene:
             input_times=captions[: len(inputs)],
             lead_times=captions[len(inputs) :],
             aspect=aspect,
-            scale=ColourScale.of(inputs, forecast, truth, *members),
+            scale=ColourScale.of(inputs, forecast, truth),
             ticks=(
                 _ticks(geometry, "y", rows, inputs.shape[1]),
                 _ticks(geometry, "x", columns, inputs.shape[2]),
@@ -107,6 +107,8 @@ class Scene:
 def still(scene: Scene) -> Picture:
     """The last input, then a few leads of each of the scene's rows, and of the error."""
     shown = spread(len(scene.forecast), _MOST_COLUMNS)
+    truth = () if scene.truth is None else (scene.truth,)
+    scene = replace(scene, scale=ColourScale.of(scene.inputs[-1:], scene.forecast, *truth))
     rows = [row._replace(maps=row.maps[shown]) for row in scene.rows]
     if scene.truth is not None:
         errors = scene.forecast[shown] - scene.truth[shown]
@@ -125,7 +127,8 @@ def still(scene: Scene) -> Picture:
         panels[0].set_visible(number == 0)
         sharing = [place for place, other in enumerate(rows) if other.scale is row.scale]
         if number == sharing[0]:
-            _bar(picture, image, axes[sharing], row.scale, scene.units, aspect=12 * len(sharing))
+            members = scene.members if row.scale is scene.scale else ()
+            _bar(picture, image, axes[sharing], row.scale, scene.units, members, 12 * len(sharing))
     for panel, lead in zip(axes[0, 1:], shown, strict=True):
         panel.set_title(scene.lead_times[lead], fontsize=9)
     return picture
@@ -157,7 +160,7 @@ def write_animation(scene: Scene, path: PathLike) -> None:
         for panel, row in zip(axes, rows, strict=True)
     ]
     valued = len(rows) - len(scene.chances)
-    _bar(picture, images[0], axes[:valued], scene.scale, scene.units)
+    _bar(picture, images[0], axes[:valued], scene.scale, scene.units, scene.members)
     if scene.chances:
         _bar(picture, images[-1], axes[valued:], CHANCES, "")
     picture.suptitle(scene.title, fontsize=10)
@@ -209,28 +212,37 @@ def _bar(
     beside: Any,
     scale: ColourScale,
     label: str,
+    members: tuple[np.ndarray, ...] = (),
     aspect: int = 20,
 ) -> None:
+    """A colour bar. One wild member would wash out all maps, so an arrow marks what lies beyond."""
+    under = any((member < scale.low).any() for member in members)
+    over = any((member > scale.high).any() for member in members)
+    extend = ("neither", "min", "max", "both")[under + 2 * over]
     label = "chance" if scale is CHANCES else label
-    bar = picture.colorbar(image, ax=beside, label=label, shrink=0.9, aspect=aspect, pad=0.015)
+    size: dict[str, Any] = {"shrink": 0.9, "aspect": aspect, "pad": 0.015}
+    bar = picture.colorbar(image, ax=beside, label=label, extend=extend, **size)
     bar.set_ticks(scale.ticks, labels=[scale.label(tick) for tick in scale.ticks], fontsize=8)
     bar.minorticks_off()
 
 
 def _ticks(geometry: xr.Dataset | None, axis: str, turn: slice, size: int) -> Ticks:
     """Round coordinates: degrees, kilometres or the axis' own numbers; else those of the cells."""
-    values, form = np.arange(size, dtype=float), "{:,.10g}"
+    values, unit = np.arange(size, dtype=float), ""
     if geometry is not None and axis in geometry.coords and geometry[axis].dtype.kind in "iuf":
         stated = geometry[axis].values.astype(float)
         if (np.diff(stated) > 0).all() or (np.diff(stated) < 0).all():
             values = stated
             if metres := metres_in(geometry):
-                values, form = values * metres / 1000, form + " km"
+                values, unit = values * metres / 1000, " km"
             elif is_in_degrees(geometry):
-                form += "°N" if axis == "y" else "°E"
+                unit = "°"
     values = values[turn]
     order = np.argsort(values)
     ticks = np.array(MaxNLocator(3, integer=True).tick_values(values.min(), values.max()))
     ticks = ticks[(ticks >= values.min()) & (ticks <= values.max())]
-    labels = [form.format(round(tick, 9) + 0.0) for tick in ticks]
+    labels = [f"{round(tick, 9) + 0.0:,.10g}{unit}" for tick in ticks]
+    if unit == "°":
+        sides = "NS" if axis == "y" else "EW"
+        labels = [text.lstrip("-") + sides[text[0] == "-"] for text in labels]
     return Ticks(np.interp(ticks, values[order], order).tolist(), labels)

@@ -88,3 +88,13 @@ def test_a_projected_grid_gets_its_system(tmp_path):
     assert (place[0] % 360, place[1]) == pytest.approx(
         (geometry.longitude.values[9, 5] % 360, geometry.latitude.values[9, 5]), abs=1e-3
     )
+
+
+@pytest.mark.parametrize("sample", ["regular_ll_sfc_grib1", "regular_ll_sfc_grib2"])
+def test_a_message_with_a_false_length_is_refused_before_it_is_decoded(sample, tmp_path):
+    whole = grib_message([1, 2], sample)
+    first_section = 8 if sample.endswith("1") else 16
+    for damaged in (whole[:-20], whole[:first_section] + b"\x7f" + whole[first_section + 1 :]):
+        (tmp_path / "a.grib").write_bytes(whole + damaged)
+        with pytest.raises(ff.InputError, match=f"message at byte {len(whole):,} is damaged"):
+            ff.read(tmp_path / "a.grib", freq="h")
