@@ -208,14 +208,14 @@ def _fitting_baselines(data: Series | Grid) -> list[str]:
 
 
 def _entrants(
-    data: Series | Grid, chosen: list[tuple[object, Model | Rival | str | None]]
+    data: Series | Grid, chosen: Sequence[tuple[object, Model | Rival | str | None]]
 ) -> dict[str, Model | Rival | str]:
     """Each model under a label of its own, and the baselines if none was asked for."""
     entrants: dict[str, Model | Rival | str] = {}
     names = [name_for(data, one) for _, one in chosen if one is None or isinstance(one, str)]
     if not set(names) & set(BASELINES):
         extra = _fitting_baselines(data)
-        chosen, names = chosen + [(name, name) for name in extra], names + extra
+        chosen, names = [*chosen, *((name, name) for name in extra)], names + extra
     for given, one in chosen:
         if one is None or isinstance(one, str):
             entrants[name_for(data, one)] = name_for(data, one)

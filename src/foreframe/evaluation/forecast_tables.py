@@ -43,7 +43,7 @@ def nixtla_table(outcomes: Mapping[str, ModelScores[Any]]) -> pd.DataFrame:
 
     Its losses take no gaps, so it has the steps with a reading that every model forecast.
     """
-    tables = []
+    tables: list[pd.DataFrame] = []
     for label, outcome in outcomes.items():
         forecast = outcome.forecast
         if not isinstance(data := forecast.data, Series):

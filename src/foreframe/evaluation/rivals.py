@@ -29,7 +29,7 @@ def rival_forecast(
         zip(like.cases.series, like.cases.origins, strict=True)
     ):
         times = data.clock.index(data.clock.advance(data.starts[series], np.arange(origin)))
-        for target in np.flatnonzero(like.made[case]):
+        for target in np.flatnonzero(like.made[case]).tolist():
             # A copy, through which the function can neither see later readings nor change any.
             values = data.values[data.offsets[series] :][:origin, target].copy()
             history = pd.Series(values, times.rename("time"), name=data.targets[target])

@@ -92,7 +92,7 @@ def reliability_chart(standings: Standings, tables: Mapping[str, pd.DataFrame]) 
     lines = lines_of(standings)
     for label, table in reversed([*tables.items()]):
         (colour, style), width = lines[label], 2 if label == standings.leader else 1.3
-        sure = table[table["count"] >= _FEWEST_JOINED]
+        sure = table.where(table["count"] >= _FEWEST_JOINED)
         axes.plot(sure.chance, sure.happened, color=colour, ls=style, lw=width)
         areas = 8 + 250 * table["count"] / table["count"].sum()
         axes.scatter(table.chance, table.happened, areas, color=colour, zorder=3, clip_on=False)
