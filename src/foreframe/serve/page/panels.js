@@ -43,7 +43,7 @@ const isTogether = () => facts.kind === "series" && facts.ids > 1 && byId("toget
 
 function totalsRequest(more = {}) {
   const asked = { reduce: byId("reduce").value, quantiles: "0.1,0.9", ...more };
-  if (byId("per").value) asked.per = `1${byId("per").value}`;
+  if (byId("per").value) asked.per = byId("per").value;
   if (isTogether()) asked.by = "";
   return { route: "forecast", query: query(asked, LEVEL), extra: ["region"] };
 }
@@ -51,7 +51,7 @@ function totalsRequest(more = {}) {
 function showTotals({ forecast, notes }, content) {
   const isMap = facts.kind === "grid";
   const rows = forecast.filter((row) => (isMap ? row.target === facts.target : isTogether() ? row.target === chosenSeries().target : isChosen(row)));
-  const unit = UNITS.find(({ code }) => code === byId("per").value);
+  const unit = UNITS.find(({ name }) => name === byId("per").value);
   const period = (row) => {
     const start = timeInWords(wallOf(row.time), unit?.seconds ?? facts.clock.seconds);
     return !unit ? `${duration(facts.horizon, facts.clock)} from ${start}` : unit.code === "week" ? `Week of ${start}` : start;
@@ -125,9 +125,8 @@ export function showPanels(given) {
   if (!facts) return;
   const { seconds } = facts.clock;
   const spans = UNITS.slice(2).filter((unit) => unit.seconds > 1.01 * seconds && unit.seconds <= facts.horizon * seconds);
-  offer(byId("per"), [["", "The whole forecast"], ...spans.map(({ code, name }) => [code, `Each ${name}`])]);
+  offer(byId("per"), [["", "The whole forecast"], ...spans.map(({ name }) => [name, `Each ${name}`])]);
   byId("together-field").hidden = !(facts.ids > 1);
-  byId("parts").hidden ||= !facts.explains;
   for (const update of [totals, parts, trust]) update();
 }
 

@@ -53,7 +53,7 @@ export function fieldNamed(name) {
     field.closest("details")?.setAttribute("open", "");
     (field.querySelector("input") ?? field).focus();
   };
-  return { label: label.firstChild.textContent, reveal };
+  return { label: [...label.childNodes].find((node) => node.nodeType === Node.TEXT_NODE).textContent, reveal };
 }
 
 // Bring the fields that depend on others up to date after a person has changed this one.
