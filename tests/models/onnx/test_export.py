@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import torch
 from scipy.ndimage import gaussian_filter
 
 import foreframe as ff

@@ -104,24 +104,35 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
     def _predict(
         self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
-        size, channels = (data.shape[1], data.shape[2]), data.shape[3]
-        device = next(self.network.parameters()).device
+        size, device = (data.shape[1], data.shape[2]), next(self.network.parameters()).device
         dtype = np.result_type(data.frames.dtype, np.float32)
         found = np.empty((1 + len(levels), len(origins), len(leads), *data.shape[1:]), dtype)
         with torch.inference_mode():
-            for chosen, some, head, floor in self._heads(data, origins, leads, device):
-                at_once = max(1, _ROWS // (len(floor) * (some.stop - some.start) * channels))
-                if isinstance(self.network, Swin):
-                    grain = self.network.config.grain
-                    values = on_lattice(head, lattice(size, grain, device), at_once)
-                else:
-                    values, grain = on_coarsest_lattice(head, size, at_once, device)
-                held = values.cpu().numpy()
-                quantiles = interpolate(np.moveaxis(held[1:], 0, -1), KNOTS, levels)
-                for place, coarse in enumerate([held[0], *np.moveaxis(quantiles, -1, 0)]):
+            # Whole maps are filled in last, when the network's own large maps have been let go.
+            parts = [
+                (where, floor, *self._coarse(head, size, found[0, *where, 0, 0].size, levels))
+                for *where, head, floor in self._heads(data, origins, leads, device)
+            ]
+            while parts:
+                where, floor, fields, grain = parts.pop()
+                for place, coarse in enumerate(fields):
                     maps = filled_in(torch.from_numpy(coarse), size, grain).movedim(1, -1)
-                    np.add(maps.numpy(), floor[:, None, None, None], out=found[place, chosen, some])
+                    np.add(maps.numpy(), floor[:, None, None, None], out=found[place, *where])
         return Prediction(found[0], np.moveaxis(found[1:], 0, -1))
+
+    def _coarse(
+        self, head: Head, size: tuple[int, int], maps: int, levels: tuple[float, ...]
+    ) -> tuple[list[np.ndarray], int]:
+        """The mean and each level's quantile of so many maps, on a lattice; and its grain."""
+        at_once, device = max(1, _ROWS // maps), next(self.network.parameters()).device
+        if isinstance(self.network, Swin):
+            grain = self.network.config.grain
+            values = on_lattice(head, lattice(size, grain, device), at_once)
+        else:
+            values, grain = on_coarsest_lattice(head, size, at_once, device)
+        held = values.cpu().numpy()
+        quantiles = interpolate(np.moveaxis(held[1:], 0, -1), KNOTS, levels)
+        return [held[0].copy(), *np.moveaxis(quantiles, -1, 0)], grain
 
     def _heads(
         self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], device: torch.device

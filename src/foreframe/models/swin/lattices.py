@@ -12,7 +12,9 @@ from foreframe.models.swin.pyramid import lattice
 Head = Callable[[Tensor], Tensor]  # (cells,) to (1 + KNOTS, batch, channel, leads, cells)
 
 _GRAINS, _GRAIN_FROM = (4, 2), 2**15  # smaller maps are quick enough with every cell
-_MOST_BEND = 0.25  # mean squared second difference between lattice points, over the variance
+# The mean squared second difference between lattice points, over the forecast's variance. On a
+# smooth map, straight lines then add about 0.5% to the squared error.
+_MOST_BEND = 0.5
 _LOW, _HIGH = 1 + KNOTS.index(0.01), 1 + KNOTS.index(0.99)  # 4.65 standard deviations apart
 
 
