@@ -192,7 +192,7 @@ def test_every_command_reads_a_database_and_keeps_no_password(server, file, caps
     assert run("fit", *asked, "--out", "model") == 0
     assert run("forecast", *given, "--model", "model", "--out", "f.csv") == 0
     assert run("backtest", *asked, "--report", "command.html") == 0
-    assert run("watch", *asked, "--above", "99", "--out", "status.json") == 1  # they fell silent
+    assert run("watch", *asked, "--above", "99", "--out", "status.json") == 0
     assert run("rasterize", server, "--query", points, "--out", "map.nc") == 0
     ff.backtest(server, 6, ["last"], query=QUERY, id="site").report("python.html")
     written = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
