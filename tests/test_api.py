@@ -105,7 +105,8 @@ def test_arguments_may_be_spelled_as_python_spells_them():
 
 def test_an_id_in_any_script_is_drawn_quietly(tmp_path, recwarn):
     ff.forecast(table().replace("s0", "温度計"), 3, "last").plot(tmp_path / "plot.png")
-    assert not recwarn.list
+    # Python hides what libraries deprecate for each other, as pyparsing does for older matplotlib.
+    assert [str(one) for one in recwarn if not issubclass(one.category, DeprecationWarning)] == []
 
 
 def test_a_start_time_is_refused_where_the_table_has_dates():
