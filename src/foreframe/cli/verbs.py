@@ -98,7 +98,6 @@ def forecast(
 ) -> None:
     """Forecast from the end of the data."""
     from foreframe.forecasts.asking import Asked
-    from foreframe.forecasts.grid_asking import GridAnswer
 
     source = source_of(data)
     asked = Asked(above, below, mean, nixtla, reduce, per, by, crossing, lasting, paths, seed)
@@ -128,6 +127,8 @@ def forecast(
     if isinstance(result, ff.SeriesForecast):
         show_table(asked.table(result), out)
     else:
+        from foreframe.forecasts.grid_asking import GridAnswer
+
         answer = GridAnswer.to(asked, result, region)
         if out is None:
             show_table(answer.table())
@@ -325,7 +326,7 @@ def _checked_for_maps(
     """Refuse what maps cannot answer before the work starts; return the plot's options."""
     from foreframe.forecasts.grid_asking import check_question
 
-    check_question(asked, region is not None, out and out.suffix.lower())
+    check_question(asked, region is not None, out.suffix.lower() if out else None)
     if region is not None:
         if not path_of(region).exists():
             raise InputError(f'found no file of regions at "{region}"; check the path')

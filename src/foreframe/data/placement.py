@@ -83,8 +83,8 @@ def system_of(geometry: xr.Dataset | None) -> "CRS | None":
     stated = geometry.attrs
     mapping = dict(geometry[stated["grid_mapping"]].attrs) if "grid_mapping" in stated else {}
     metres = metres_in(geometry)
-    texts = [(mapping | stated).get(name) for name in ("spatial_ref", *SYSTEM_ATTRIBUTES)]
-    texts = [text for text in texts if isinstance(text, str)]
+    given = [(mapping | stated).get(name) for name in ("spatial_ref", *SYSTEM_ATTRIBUTES)]
+    texts = [text for text in given if isinstance(text, str)]
     with unreadable("the map's reference system is not understood: {cause}"):
         if mapping == WGS84 or (not mapping and not texts and is_in_degrees(geometry)):
             return CRS.from_epsg(4326)

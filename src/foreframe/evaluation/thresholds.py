@@ -56,11 +56,11 @@ class Thresholds:
             chances = chances_past(forecast, level, None)
             for lead, channel in np.ndindex(sums.shape[:2]):
                 maps = (each[lead, ..., channel] for each in (forecast.mean, chances, truth))
-                sums[lead, channel, place] = self._of_map(*maps, level)
+                sums[lead, channel, place] = self._of_map(level, *maps)
         return sums
 
     def _of_map(
-        self, mean: np.ndarray, chances: np.ndarray, truth: np.ndarray, level: float
+        self, level: float, mean: np.ndarray, chances: np.ndarray, truth: np.ndarray
     ) -> list[tuple[float, float]]:
         known = np.isfinite(mean) & np.isfinite(truth)
         said, seen = (known & (each > level) for each in (mean, truth))

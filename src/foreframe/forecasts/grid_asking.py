@@ -10,9 +10,10 @@ from foreframe.core.files import PathLike, check_writable, write_bytes
 from foreframe.core.overlap import check_apart
 from foreframe.errors import InputError
 from foreframe.forecasts.asking import MOST_ROWS, Asked
+from foreframe.forecasts.crossing import check_level
 from foreframe.forecasts.geojson import GEOJSON_SUFFIXES, MOST_BYTES, geojson_blocks
 from foreframe.forecasts.grid import MAP_SUFFIXES, GridForecast
-from foreframe.forecasts.grid_chances import check_levels, region_chances
+from foreframe.forecasts.grid_chances import region_chances
 from foreframe.forecasts.grid_files import map_file, map_table
 from foreframe.forecasts.grid_reducing import area_means, region_table, require_room
 from foreframe.forecasts.reducing import summary, summary_names
@@ -108,7 +109,7 @@ def _steps_of_regions(asked: Asked, forecast: GridForecast, regions: Regions) ->
         columns = dict(zip(summary_names(forecast.levels), figures, strict=True))
     for side, level in (("above", asked.above), ("below", asked.below)):
         if level is not None:
+            check_level(side, level)
             levels = (level, None) if side == "above" else (None, level)
-            check_levels(*levels, side)
             columns[f"p_{side}_{level:.12g}"] = region_chances(forecast, means, *levels)
     return region_table(forecast, regions, forecast.times, columns, notes)

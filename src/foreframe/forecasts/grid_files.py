@@ -82,7 +82,7 @@ def _for_netcdf(forecast: "GridForecast", maps: "xr.Dataset") -> "xr.Dataset":
 
 def _layers(maps: "xr.Dataset") -> dict[str, "xr.DataArray"]:
     """Each variable by its name, and each level of the quantiles by that of its column."""
-    layers = {}
+    layers: dict[str, xr.DataArray] = {}
     for name, array in maps.data_vars.items():
         if "quantile" in array.dims:
             names = column_names(array["quantile"].values.tolist())

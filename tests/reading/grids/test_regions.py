@@ -139,3 +139,11 @@ def test_bad_regions_are_refused(region, cause):
 def test_geojson_needs_coordinates():
     with pytest.raises(ff.InputError, match="as a mask"):
         read_regions(box("a", 1, 1, 2, 2), ff.read(rain(3).values))
+
+
+def test_regions_that_cover_too_much_are_refused(monkeypatch):
+    monkeypatch.setattr("foreframe.reading.grids.outlines.MOST_COVERED", 10)
+    small, large = shapely.box(12, 51, 15, 53), shapely.box(12, 51, 18, 53)
+    np.testing.assert_array_equal(shares(small), MASK)
+    with pytest.raises(ff.InputError, match="give fewer"):
+        shares(large)

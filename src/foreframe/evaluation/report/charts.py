@@ -22,7 +22,7 @@ _BASELINE_LINES = dict(
             ("#8a8f98", "dotted"),
             ("#c9a063", "dashed"),
             ("#444a53", "dashed"),
-            ("#4f8f9c", "dotted"),
+            ("#8c564b", "dashed"),
         ],
         strict=True,
     )

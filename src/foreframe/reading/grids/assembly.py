@@ -9,6 +9,7 @@ import xarray as xr
 
 from foreframe.core.files import path_of
 from foreframe.core.quantities import Quantity, quantity_of
+from foreframe.core.wording import counted
 from foreframe.data.clock import canonical
 from foreframe.data.grid import WHOLE, Frames, Grid, Run
 from foreframe.data.options import ReadOptions
@@ -179,13 +180,17 @@ def _frames(
         absent += sample[..., place].size - count
     notes = []
     if factor > 1:
-        notes.append(f"the data is read as needed; counts are estimated from {len(sample)} frames")
+        basis = counted(len(sample), "frame")
+        notes.append(f"the data is read as needed; counts are estimated from {basis}")
     elif absent == sample.size:
         raise InputError("every value is missing; check --variable and --missing")
     if absent:
         codes = ", ".join(f"{code:g}" for code in sorted(masked.codes))
         counting = f", counting {codes}" if codes else ""
-        notes.append(f"{round(absent * factor):,} values are missing{counting}")
+        lacking = round(absent * factor)
+        notes.append(
+            f"{counted(lacking, 'value')} {'is' if lacking == 1 else 'are'} missing{counting}"
+        )
     if relation:
         notes.append("turned dBZ into mm/h by Z = {:g} R^{:g}".format(*relation))
     return sample if is_held else frames, columns, notes

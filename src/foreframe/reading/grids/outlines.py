@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from foreframe.data.placement import system_of
 from foreframe.errors import InputError, unreadable
 
 MOST_REGIONS = 100_000
+MOST_COVERED = 100_000_000  # cells, counted once for each region that covers them
 
 _DEGREES = CRS.from_epsg(4326)
 _SAMPLES, _MOST_A_SIDE = 2**18, 32  # points that measure a region's share of each cell
@@ -72,11 +73,11 @@ def covers(
 ) -> tuple[list[Cover], np.ndarray, list[str]]:
     """What each shape covers; the shapes in longitude and latitude, where known; and notes."""
     geometry = xr.Dataset() if geometry is None else geometry
-    system, notes = system_of(geometry), []
+    system, notes = system_of(geometry), list[str]()
     own = stated or (_DEGREES if _fit_degrees(shapes) else None)
     if system is None and own is not None and (centres := _centres(geometry)) is not None:
         shapes = _moved(shapes, own, _DEGREES)
-        return _about_centres(shapes, *centres), shapes, notes
+        return _limited(_about_centres(shapes, *centres)), shapes, notes
     edges = cell_edges(geometry)
     if system is None or own is None:
         lacking = "the map states no reference system" if own else "they are not in degrees"
@@ -87,8 +88,20 @@ def covers(
         placed = _moved(seen, own, system)
     turns = (0, -360, 360) if system is not None and system.is_geographic else (0,)
     kept = _share(seen, shapes)
-    found = [_cover(shape, edges, turns, part) for shape, part in zip(placed, kept, strict=True)]
+    found = _limited(_cover(s, edges, turns, part) for s, part in zip(placed, kept, strict=True))
     return found, shapes if own is None else _moved(shapes, own, _DEGREES), notes
+
+
+def _limited(found: Iterable[Cover]) -> list[Cover]:
+    kept, cells = [], 0
+    for cover in found:
+        kept.append(cover)
+        if (cells := cells + len(cover.cells)) > MOST_COVERED:
+            raise InputError(
+                f"the regions together cover more than the limit of {MOST_COVERED:,} cells; "
+                "give fewer at a time"
+            )
+    return kept
 
 
 def outline_of(cells: np.ndarray, shape: tuple[int, int], geometry: xr.Dataset | None) -> Any:
@@ -232,7 +245,7 @@ def _centres(geometry: xr.Dataset) -> tuple[np.ndarray, np.ndarray] | None:
 
 def _about_centres(
     shapes: np.ndarray, longitudes: np.ndarray, latitudes: np.ndarray
-) -> list[Cover]:
+) -> Iterator[Cover]:
     """Each shape takes the cells whose centres it holds, or else the one that it lies in."""
     tree = shapely.STRtree(
         shapely.points((longitudes.ravel() + 180) % 360 - 180, latitudes.ravel())
@@ -240,11 +253,9 @@ def _about_centres(
     steps = (np.hypot(np.diff(longitudes, axis=a), np.diff(latitudes, axis=a)) for a in (0, 1))
     reach = max(np.nanmedian(step) for step in steps if step.size)
     frame = shapely.multipoints(tree.geometries).convex_hull.buffer(reach / 2)
-    found = []
     for shape, on_map in zip(
         shapes, _share(shapely.intersection(shapes, frame), shapes), strict=True
     ):
         cells = tree.query(shape, "intersects")
         cells = cells if len(cells) else tree.query_nearest(shape, reach, all_matches=False)
-        found.append(Cover(cells, np.ones(len(cells)), on_map))
-    return found
+        yield Cover(cells, np.ones(len(cells)), on_map)

@@ -65,6 +65,7 @@ def _time_variable(
 def _decoded(variable: xr.Variable) -> tuple[np.ndarray | None, str | None]:
     """`datetime64[us]` times and their zone; int64 step numbers; or None if they are neither."""
     values, zone = np.ravel(variable.values), variable.attrs.get("timezone")
+    zone = None if zone is None else str(zone)
     if " since " in str(variable.attrs.get("units")):
         values = cf_times(variable)
     elif values.dtype.kind in "SUO":

@@ -152,3 +152,9 @@ def test_a_named_time_is_parsed_or_refused(in_a_day, step, tmp_path):
     )
     with pytest.raises(ff.InputError, match=r'"own" holds no times.*01/04/14'):
         ff.read(path, time="own")
+
+
+def test_a_zone_that_is_no_text_is_refused():
+    times = xr.Variable("time", [0, 1], {"units": "hours since 2024-01-01", "timezone": np.True_})
+    with pytest.raises(ff.InputError, match="zone"):
+        ff.read(xr.DataArray(np.ones((2, 3, 4)), {"time": times}, ("time", "y", "x")))
