@@ -70,6 +70,14 @@ def test_nul_pads_a_name_or_an_id_as_a_space_does(read):
     assert (data.ids, data.targets) == (("hall",), ("level",))
 
 
+def test_a_zip_of_empty_tables_is_refused(read):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in ("a.json", "b.json"):
+            archive.writestr(name, "[{}]")
+    with pytest.raises(ff.InputError, match="empty"):
+        read(file.getvalue())
+
+
 def test_bzip2_is_read_at_any_level(read):
     assert read(bz2.compress(FRAME.to_csv(index=False).encode(), 1)).values[:, 0].tolist() == LEVELS
 

@@ -29,7 +29,7 @@ class Labels:
 
 
 def read_labels(table: Table, name: str) -> Labels:
-    column, words = table.columns[name], None
+    column, words = table.columns[name], pa.array([])
     if pa.types.is_nested(column.type):
         raise InputError(f'column "{name}" holds lists or objects; give it plain values')
     if pa.types.is_dictionary(column.type):
@@ -40,9 +40,13 @@ def read_labels(table: Table, name: str) -> Labels:
     else:
         bounds = np.concatenate([[0], _changes(column), [len(column)]])
         heads = taken(column, bounds[:-1])
-    distinct, places = distinct_cells(heads)
+    distinct = heads[:_FIRST_ROWS].unique() if len(words) and not heads.null_count else None
+    if distinct is not None and distinct.tolist() == [*range(len(words))]:
+        places = heads.to_numpy().astype(np.int32, copy=False)  # they are numbered in order already
+    else:
+        distinct, places = distinct_cells(heads)
     names: dict[str, int] = {}
-    texts = map(_text, (distinct if words is None else words.take(distinct)).to_pylist())
+    texts = map(_text, (words.take(distinct) if len(words) else distinct).to_pylist())
     codes = [names.setdefault(text, len(names)) if text else -1 for text in texts]
     as_they_are = len(names) == len(codes) and not heads.null_count
     runs = places if as_they_are else np.array([*codes, -1], np.int32)[places]

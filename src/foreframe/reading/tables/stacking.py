@@ -21,7 +21,7 @@ def with_readings(files: list[tuple[str, Table]], others: list[str]) -> list[tup
     main, kept = files[lead][1], []
     for (name, table), own in zip(files, times, strict=True):
         alike = len(main.present(table.columns)) * 2 > len(table.columns) or own & times[lead]
-        if alike or (own and len(table) * 10 >= len(main)):
+        if table is main or alike or (own and len(table) * 10 >= len(main)):
             kept.append((name, table))
         else:
             others = [*others, name]
