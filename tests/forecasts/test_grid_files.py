@@ -103,3 +103,12 @@ def test_netcdf_keeps_to_cf_and_reads_back(form, tmp_path):
     again = ff.read(tmp_path / "a.nc", variable="forecast")
     np.testing.assert_array_equal(again.frames, forecast.mean)
     np.testing.assert_array_equal(again.times, forecast.times)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.nc"])
+def test_units_that_were_not_utf_8_are_still_written(name, tmp_path):
+    data = south_up(None)[0].assign_attrs(units=b"\xb0C".decode(errors="surrogateescape"))
+    ff.forecast(data, 1, "last").save(tmp_path / name)
+    assert (
+        ff.read(tmp_path / name, variable="forecast", freq="5min").geometry.attrs["units"] == "?C"
+    )

@@ -32,7 +32,7 @@ def geometry_of(dataset: xr.Dataset, part: Part) -> xr.Dataset:
         values = {str(variable.attrs.get(key, "unknown")) for variable in variables}
         if len(values) == 1 and values != {"unknown"}:
             attrs[key] = values.pop()
-    units = [str(variable.attrs.get("units", "")) for variable in variables]
+    units = [_writable(str(variable.attrs.get("units", ""))) for variable in variables]
     if len(set(units)) > 1:
         coords["units"] = xr.Variable("channel", units)
     first = variables[0]
@@ -41,7 +41,7 @@ def geometry_of(dataset: xr.Dataset, part: Part) -> xr.Dataset:
     if mapping in dataset.variables:
         coords[mapping] = xr.Variable((), np.int32(0), _plain(dataset[mapping].attrs))
         attrs["grid_mapping"] = mapping
-    return xr.Dataset(coords=coords, attrs=attrs)
+    return xr.Dataset(coords=coords, attrs=_plain(attrs))
 
 
 def difference(first: xr.Dataset, other: xr.Dataset) -> str | None:
@@ -63,4 +63,10 @@ def _detached(variable: xr.Variable, dims: list[str]) -> xr.Variable:
 
 def _plain(attrs: dict[Any, Any]) -> dict[Any, Any]:
     """The attributes that a NetCDF file can hold."""
-    return {key: value for key, value in attrs.items() if np.asarray(value).dtype.kind in "iufU"}
+    kept = {key: value for key, value in attrs.items() if np.asarray(value).dtype.kind in "iufU"}
+    return {key: _writable(v) if isinstance(v, str) else v for key, v in kept.items()}
+
+
+def _writable(text: str) -> str:
+    """Bytes that are no UTF-8, as in a Latin-1 "°C", arrive as letters that cannot be written."""
+    return text.encode(errors="replace").decode().replace("\0", "")
