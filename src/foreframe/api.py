@@ -16,6 +16,7 @@ from foreframe.models.fitting import (
     budget_of,
     name_for,
     ready_or_trained,
+    require_unset,
     settings_of,
     trained,
     trained_into,
@@ -83,6 +84,8 @@ def forecast(
     until: Moment = None,
     quantiles: Iterable[float] | None = None,
     bounds: Bounds = None,
+    holidays: str | None = None,
+    related: bool = False,
     time_limit: float | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -96,18 +99,24 @@ def forecast(
     once, unless `time_limit` or `steps` asks for a fit; other names are fitted first.
     `origin` starts every series at one time, such as "now", and uses no reading from then on.
     `until` takes the place of a horizon: the forecast stops just before that time.
+    `holidays` names a country or region, and `related` lets the series learn from each other.
     """
     budget = budget_of(time_limit, steps, seed, device)
     levels, limits, chosen = levels_of(quantiles), limits_of(bounds), resolve(model, device)
     if isinstance(chosen, Model):
-        if settings or time_limit or steps:
-            raise InputError("this model is already fitted; settings and limits belong to fit")
+        require_unset(
+            settings=settings,
+            time_limit=time_limit,
+            steps=steps,
+            holidays=holidays,
+            related=related,
+        )
         known = chosen.schema.read(data, ReadOptions.of(options))
         span = span_of(known, horizon, leads, chosen.leads, origin, until)
         return chosen.forecast_span(span, levels, limits)
     known = read(data, **options)
     span = span_of(known, horizon, leads, usual_leads(known), origin, until)
-    job = Job(name_for(known, chosen), span.reach, settings_of(settings), budget)
+    job = Job(name_for(known, chosen), span.reach, settings_of(settings), budget, holidays, related)
     made = (trained if time_limit or steps else ready_or_trained)(span.data, job)
     result = made.forecast_span(span, levels, limits)
     return replace(result, notes=result.notes + made.notes)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -5,18 +7,19 @@ from safetensors.numpy import load_file
 from foreframe.models.decoder.network import build
 from foreframe.pretraining import __main__ as command
 from foreframe.pretraining import run
-from foreframe.pretraining.generator import KINDS, STEPS, draw_canvas, problems
+from foreframe.pretraining.generator import KINDS, STEPS, WORK_KINDS, Mix, draw_canvas, problems
 from foreframe.pretraining.parts import decayed
 from foreframe.training.weights import with_weights
 
 
 @pytest.fixture
 def small(monkeypatch):
-    monkeypatch.setattr(run, "SERIES", {384: 1})
+    stages = [replace(stage, mix=replace(stage.mix, series={384: 1})) for stage in run.STAGES]
+    monkeypatch.setattr(command, "STAGES", stages)
     monkeypatch.setattr(run, "_VALIDATION_BATCHES", 1)
 
 
-@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("kind", KINDS | WORK_KINDS, ids=lambda kind: kind.__name__)
 def test_each_kind_is_finite_at_every_step(kind):
     rng = np.random.default_rng(0)
     drawn = [kind(draw_canvas(rng, step, 500)) for steps in STEPS.values() for step in steps]
@@ -32,7 +35,8 @@ def test_decay_by_doubling_equals_the_recursion():
 
 @pytest.mark.parametrize("context", STEPS)
 def test_problems_repeat_with_the_seed_and_fit_the_network(context):
-    first, again, other = (problems(np.random.default_rng(seed), context, 8) for seed in (1, 1, 2))
+    mix = Mix({context: 4}, work=True, long_horizons=0.3)
+    first, again, other = (problems(np.random.default_rng(n), context, mix) for n in (1, 1, 2))
     np.testing.assert_equal(first, again)
     assert not np.array_equal(first["truth"], other["truth"], equal_nan=True)
     assert 0 <= first["slots"].min() <= first["slots"].max() < context
@@ -43,9 +47,11 @@ def test_a_resumed_run_ends_in_the_same_weights(small, tmp_path, monkeypatch, ca
         return ["--out", str(tmp_path / name), "--steps", "4", "--device", "cpu"]
 
     def crash(progress):
-        if progress.step == 3:
+        steps.append(progress.step)
+        if steps.count(3) == 2:  # in the second stage
             raise KeyboardInterrupt
 
+    steps = []
     assert command.main(arguments("whole")) == 0
     with monkeypatch.context() as patch:
         patch.setattr(command, "_report", crash)
@@ -56,7 +62,7 @@ def test_a_resumed_run_ends_in_the_same_weights(small, tmp_path, monkeypatch, ca
     assert sorted(path.name for path in tmp_path.iterdir()) == ["broken", "whole"]
     weights = load_file(tmp_path / "whole")
     np.testing.assert_equal(load_file(tmp_path / "broken"), weights)
-    assert with_weights(lambda: build("decoder", {}), weights).head.output.weight.any()
+    assert with_weights(lambda: build("decoder", {}), weights).head.record.lead.weight.any()
 
 
 def test_an_unwritable_output_is_refused_before_training(tmp_path, capsys):

@@ -54,6 +54,8 @@ def forecast(
         str | None, Option(metavar="0.05,0.95", help="The quantiles.  [default: the deciles]")
     ] = None,
     bounds: flags.Bounds = None,
+    holidays: flags.Holidays = None,
+    related: flags.Related = False,
     above: Annotated[Level, Option(metavar="X", help="Add the chance of being above.")] = None,
     below: Annotated[Level, Option(metavar="X", help="Add the chance of being below.")] = None,
     mean: Annotated[bool, Option("--mean", help="Add each step's mean.")] = False,
@@ -82,6 +84,9 @@ def forecast(
             metavar="N", help="Give N sample paths, or use as many to reduce or for a crossing."
         ),
     ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Give, and draw, the parts that add up to the median.")
+    ] = False,
     plot_id: Annotated[
         list[str] | None, Option(metavar="ID", help="Draw this series in the plot; repeats.")
     ] = None,
@@ -100,7 +105,9 @@ def forecast(
     from foreframe.forecasts.asking import Asked
 
     source = source_of(data)
-    asked = Asked(above, below, mean, nixtla, reduce, per, by, crossing, lasting, paths, seed)
+    asked = Asked(
+        above, below, mean, nixtla, reduce, per, by, crossing, lasting, paths, seed, explain
+    )
     drawn: dict[str, Any] = {"id": plot_id, "target": plot_target, "paths": plot_paths}
     drawn = {name: value for name, value in drawn.items() if value}
     if drawn and plot is None:
@@ -119,12 +126,15 @@ def forecast(
         until=until,
         quantiles=listed(quantiles),
         bounds=listed(bounds),
+        holidays=holidays,
+        related=related,
         settings=settings_of(settings),
         **_limits(time_limit, steps, seed, device),
         **options,
     )
     show_notes(result.notes)
     if isinstance(result, ff.SeriesForecast):
+        drawn["explain"] = explain
         show_table(asked.table(result), out)
     else:
         from foreframe.forecasts.grid_asking import GridAnswer

@@ -81,7 +81,7 @@ def backtest(
     jobs, configured = _jobs(
         entrants, named, Job("", ahead, given, holidays=holidays, related=related)
     )
-    must_fit = bool(time_limit or steps or holidays or related)
+    must_fit = bool(time_limit or steps)
     to_fit = [
         name
         for name, job in jobs.items()
@@ -147,7 +147,7 @@ def _jobs(
     names = [one for one in entrants.values() if isinstance(one, str)]
     learners = [name for name in names if name not in BASELINES]
     if (asked.holidays or asked.related) and not learners:
-        raise InputError("holidays and related are for fitting; name a model that is to be fitted")
+        raise InputError("the baselines use no holidays or related series; name another model")
     configured, plain = learners or named, Job("", asked.leads)
     return {n: replace(asked if n in configured else plain, name=n) for n in names}, configured
 

@@ -19,7 +19,7 @@ MOST_ROWS = 30_000_000  # in a table of paths
 
 @dataclass(frozen=True)
 class Asked:
-    """Which table is wanted: that of each step, a reduction, a crossing, or the paths."""
+    """Which table is wanted: that of each step, a reduction, a crossing, paths or parts."""
 
     above: float | None = None
     below: float | None = None
@@ -32,12 +32,14 @@ class Asked:
     lasting: str | None = None
     paths: int | None = None  # behind a reduction or a crossing; alone, it asks for the paths
     seed: int = 0
+    explain: bool = False
 
     def __post_init__(self) -> None:
         takes = {
             "reduce": ("per", "by", "paths", "mean"),
             "crossing": ("above", "below", "lasting", "paths"),
             "paths": (),
+            "explain": (),
             "steps": ("above", "below", "mean", "nixtla"),
         }
         for name in self.given:
@@ -50,7 +52,7 @@ class Asked:
             check_reduction(self.reduce)
         if self.kind == "crossing" and self.above is None and self.below is None:
             raise InputError("crossing needs a level: pass above or below")
-        if self.kind != "steps":
+        if self.kind not in ("steps", "explain"):
             check_paths(self.count, self.seed)
 
     @property
@@ -61,7 +63,9 @@ class Asked:
 
     @property
     def kind(self) -> str:
-        """reduce, crossing, paths or steps."""
+        """reduce, crossing, paths, explain or steps."""
+        if self.explain:
+            return "explain"
         if self.reduce is not None:
             return "reduce"
         if self.crossing or self.lasting is not None:
@@ -71,7 +75,9 @@ class Asked:
     @property
     def count(self) -> int:
         """The paths that are drawn for each series."""
-        return 0 if self.kind == "steps" else PATHS if self.paths is None else self.paths
+        if self.kind in ("steps", "explain"):
+            return 0
+        return PATHS if self.paths is None else self.paths
 
     def check(self, data: Series, horizon: int) -> None:
         """Refuse, before the forecast is made, what `table` would refuse after it."""
@@ -86,6 +92,8 @@ class Asked:
     def table(self, forecast: SeriesForecast) -> pd.DataFrame:
         """The answer. Any notes on it are in its `attrs["notes"]`."""
         drawn = {"paths": self.count, "seed": self.seed}
+        if self.explain:
+            return forecast.explain()
         if self.reduce is not None:
             by = None if self.by is None else [name for name in self.by if name]
             return forecast.reduce(self.reduce, per=self.per, by=by, **drawn)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 def check_question(asked: Asked, by_region: bool, suffix: str | None = None) -> None:
     """Refuse, before any work, what maps cannot answer or a file of this suffix cannot hold."""
     instead = {"by": "give maps a region", "mean": "a map's forecast is its mean", "nixtla": ""}
+    instead["explain"] = ""
     for name in instead.keys() & asked.given:
         raise InputError(f"{name} is for series; {instead[name] or 'leave it out'}")
     if by_region and suffix in MAP_SUFFIXES:

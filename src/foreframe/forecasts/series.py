@@ -1,6 +1,6 @@
 """A forecast of series, and the ways to take it out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from foreframe.core.figures import Picture
+    from foreframe.forecasts.explanation import Causes
 
 _BATCH_VALUES = 1_000_000
 
@@ -55,6 +56,8 @@ class SeriesForecast:
     surprised: np.ndarray  # (cases, targets); true where the last reading widened the interval
     model: str
     notes: tuple[str, ...]
+    # Asks the model, for some cases, a horizon and steps of history, what its covariates did.
+    causes: "Callable[[Series, Cases, int, int], Causes | None] | None" = None
 
     def __repr__(self) -> str:
         return (
@@ -233,6 +236,12 @@ class SeriesForecast:
         """
         return crossing_table(self, series_crossings(self, above, below, lasting, paths, seed))
 
+    def explain(self) -> pd.DataFrame:
+        """Columns `id, target, time, level`, then each cycle and covariate: the median's parts."""
+        from foreframe.forecasts.explanation import explanation_table
+
+        return explanation_table(self)
+
     def to_xarray(self) -> "xr.Dataset":
         """`forecast (id, lead, target)` and `quantiles`, with each step's time (UTC if zoned)."""
         import xarray as xr
@@ -260,15 +269,17 @@ class SeriesForecast:
         above: float | None = None,
         below: float | None = None,
         paths: int = 0,
+        explain: bool = False,
     ) -> "Picture":
         """History, forecast, band and any truth, for the first few series or the ones named.
 
         `above` and `below` draw a level with the chance of passing it, and `paths` some samples.
+        `explain` puts the parts of the median beside each forecast.
         """
         from foreframe.forecasts.series_plots import plot_forecast
 
         check_apart(path, self.data.sources)
-        return plot_forecast(self, id, target, above, below, paths).saved(path)
+        return plot_forecast(self, id, target, above, below, paths, explain).saved(path)
 
     def table(self, columns: dict[str, np.ndarray], repeats: int = 1) -> pd.DataFrame:
         """These columns beside the id, target and time of each `given` step, in that order."""

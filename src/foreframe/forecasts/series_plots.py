@@ -14,12 +14,14 @@ from foreframe.data.clock import Clock
 from foreframe.data.series_plots import line, time_axis
 from foreframe.errors import InputError, unknown
 from foreframe.forecasts.crossing import Crossing, series_crossings
+from foreframe.forecasts.explanation import parts_of
 from foreframe.forecasts.paths import PATHS, check_paths, path_batches
 
 if TYPE_CHECKING:
     from foreframe.forecasts.series import SeriesForecast
 
 _USUAL_PANELS, _MOST_PANELS, _MOST_PATHS = 8, 24, 100
+_MOST_PARTS = 8
 _LEVEL = "#c23b22"
 
 
@@ -30,24 +32,29 @@ def plot_forecast(
     above: float | None,
     below: float | None,
     paths: int,
+    explain: bool = False,
 ) -> Picture:
     """A panel for each chosen series and target, or with no choice for the first few."""
     if paths != 0:
         check_paths(paths, 0, _MOST_PATHS)
     data, every = forecast.data, _chosen(forecast, ids, targets)
-    shown = every[: _USUAL_PANELS if ids is None else _MOST_PANELS]
-    columns = 1 if len(shown) <= 3 else 2
-    rows = max(1, -(-len(shown) // columns))
+    panels = 1 + explain  # for each series
+    shown = every[: (_USUAL_PANELS if ids is None else _MOST_PANELS) // panels]
+    columns = 1 if len(shown) <= 3 and not explain else 2
+    rows = max(1, -(-len(shown) * panels // columns))
     figure = Picture(9 if columns == 1 else 13, 0.9 + 2.4 * rows)
     for place, (case, target) in enumerate(shown):
-        axes, one = figure.add_subplot(rows, columns, place + 1), forecast.part(np.array([case]))
+        axes = figure.add_subplot(rows, columns, place * panels + 1)
+        one = forecast.part(np.array([case]))
         draw_case(axes, one, target, paths)
         axes.set_title(
             literal(data.label(one.cases.series[0], target), 50), loc="left", fontsize=10
         )
         if above is not None or below is not None:
             _draw_levels(axes, one, target, above, below)
-    drawn = (one for axes in figure.axes for one in axes.get_legend_handles_labels()[0])
+        if explain:
+            _draw_parts(figure.add_subplot(rows, columns, place * panels + 2), one, target)
+    drawn = (one for axes in figure.axes[::panels] for one in axes.get_legend_handles_labels()[0])
     if lines := {one.get_label(): one for one in drawn}:
         figure.legend(handles=[*lines.values()], loc="outside lower center", ncols=6, frameon=False)
     some = f" (first {len(shown)} of {len(every):,})" if len(shown) < len(every) else ""
@@ -129,6 +136,29 @@ def _draw_levels(
     axes.set_ylim(min(ends) - margin, max(ends) + margin)
     past = Crossing(above, below, 1)
     axes.set_title(f"chance of going {past}: {chance(found)}", loc="right", size=9, color=_LEVEL)
+
+
+def _draw_parts(axes: Axes, forecast: "SeriesForecast", target: int) -> None:
+    """What each cycle and covariate adds to the level, largest first, and the level's change."""
+    data, given = forecast.data, forecast.given[0, :, target]
+    parts = {name: part[0, :, target] for name, part in parts_of(forecast).items()}
+    level = parts.pop("level")
+    first = level[given.argmax()]
+    parts = {name: part for name, part in parts.items() if part[given].any()}
+    names = sorted(parts, key=lambda name: -np.abs(parts[name][given]).sum())
+    if len(names) > _MOST_PARTS:
+        parts["the others"] = np.sum([parts[name] for name in names[_MOST_PARTS - 1 :]], 0)
+        names = [*names[: _MOST_PARTS - 1], "the others"]
+    times = data.clock.local(data.times(forecast.cases, 0, forecast.horizon)[0])
+    axes.axhline(0, color=INK, linewidth=0.5)
+    line(axes, times, level - first, INK, "change of level")
+    for number, name in enumerate(names):
+        line(
+            axes, times, np.where(given, parts[name], np.nan), f"C{number}", f" {literal(name, 24)}"
+        )
+    axes.set_title(f"what is added to a level of {first:.4g}", loc="left", fontsize=10)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
+    time_axis(axes, data.clock)
 
 
 def _chosen(forecast: "SeriesForecast", ids: object, targets: object) -> np.ndarray:

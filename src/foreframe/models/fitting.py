@@ -10,6 +10,7 @@ from dataclasses import replace
 from hashlib import sha256
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from foreframe.core.files import check_writable
 from foreframe.core.overlap import check_apart
@@ -18,7 +19,7 @@ from foreframe.data.grid import Grid
 from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted
 from foreframe.models.catalog import BASELINES, DEFAULTS, forecaster_class
-from foreframe.models.forecaster import Job
+from foreframe.models.forecaster import Forecaster, Job
 from foreframe.models.guards import deferred_signals, sole_writer
 from foreframe.models.model import Model
 from foreframe.models.progress import progress_bar
@@ -57,6 +58,12 @@ def settings_of(settings: object) -> Mapping[str, object]:
     return settings or {}
 
 
+def require_unset(**arguments: object) -> None:
+    """Refuse these arguments beside a model that is already fitted."""
+    if given := [name for name, value in arguments.items() if value]:
+        raise InputError(f"this model is already fitted; give {quoted(given)} to fit instead")
+
+
 def name_for(data: Series | Grid, model: object) -> str:
     """The model that the caller named, or the default for this kind of data."""
     if model is not None and not isinstance(model, str):
@@ -66,10 +73,10 @@ def name_for(data: Series | Grid, model: object) -> str:
 
 def ready_or_trained(data: Series | Grid, job: Job) -> Model:
     """The method as it comes, if it can forecast untrained; otherwise fitted on `data`."""
-    forecaster = forecaster_class(data.kind, job.name).ready(data, job)
+    forecaster = _method(data, job).ready(data, job)
     if forecaster is None:
         return trained(data, job)
-    schema = Schema.of(data, frozenset(), learned=False)
+    schema = Schema.of(data, forecaster.uses, learned=False)
     return Model(
         job.name, forecaster, schema, job.leads, _unused(data, schema, f"unfitted {job.name}")
     )
@@ -77,10 +84,7 @@ def ready_or_trained(data: Series | Grid, job: Job) -> Model:
 
 def trained(data: Series | Grid, job: Job) -> Model:
     """Fit the method, with a progress bar."""
-    method = forecaster_class(data.kind, job.name)
-    extras = {"holidays": job.holidays, "related": job.related, "network": job.network is not None}
-    if refused := [extra for extra, given in extras.items() if given and extra not in method.uses]:
-        raise InputError(f"{job.name} cannot use {quoted(refused)}; leave it out or change model")
+    method = _method(data, job)
     if job.name not in BASELINES and job.budget.steps != 0:
         limit = f"{job.budget.steps} steps" if job.budget.steps else f"{job.budget.seconds:g} s"
         job.budget.on_note(f"fitting {job.name} for up to {limit}")
@@ -124,6 +128,14 @@ def with_group(job: Job, group: ProcessGroup) -> Job:
     """The job as one worker of this group does it: only the leader reports."""
     on_note = job.budget.on_note if group.is_leader else log.debug
     return replace(job, budget=replace(job.budget, group=group, on_note=on_note))
+
+
+def _method(data: Series | Grid, job: Job) -> type[Forecaster[Any, Any]]:
+    method = forecaster_class(data.kind, job.name)
+    extras = {"holidays": job.holidays, "related": job.related, "network": job.network is not None}
+    if refused := [extra for extra, given in extras.items() if given and extra not in method.uses]:
+        raise InputError(f"{job.name} cannot use {quoted(refused)}; leave it out or change model")
+    return method
 
 
 def _unused(data: Series | Grid, schema: Schema, who: str) -> tuple[str, ...]:

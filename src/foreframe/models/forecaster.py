@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from foreframe.core.figures import Picture
     from foreframe.data.clock import Clock
+    from foreframe.forecasts.explanation import Causes
 
 
 class Timed(Protocol):
@@ -111,6 +112,10 @@ class Forecaster(ABC, Generic[Data, Origins]):
         self, data: Data, origins: Origins, leads: tuple[int, ...], levels: tuple[float, ...]
     ) -> Prediction:
         """Forecast from each origin, reading no target at or after it and changing no state."""
+
+    def causes(self, data: Data, origins: Origins, horizon: int, back: int) -> "Causes | None":
+        """The causes behind a forecast, with `back` steps of history, if it can tell them apart."""
+        return None
 
     def picture(self, name: str, data: Data | None) -> "Picture":
         """One of `pictures`, which show the method at work."""

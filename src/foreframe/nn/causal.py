@@ -71,6 +71,13 @@ class MaskedSelfAttention(nn.Module):
         projected: Tensor = self.project(mixed.transpose(1, 2).flatten(2))
         return projected
 
+    def of_last(self, tokens: Tensor) -> Tensor:
+        """(batch, width): the last token of `forward`, without the work for the others."""
+        query, key, value = self._split(tokens)
+        mixed = F.scaled_dot_product_attention(query[:, :, -1:], key, value)
+        projected: Tensor = self.project(mixed.flatten(1))
+        return projected
+
     def weights(self, tokens: Tensor, bias: Tensor | None = None) -> Tensor:
         """(batch, heads, tokens, tokens): the attention that each token pays, for pictures."""
         query, key, _ = self._split(tokens)
@@ -110,6 +117,12 @@ class DecoderBlock(nn.Module):
             tokens = tokens + self.attention(self.attention_norm(tokens), bias, cache)
             tokens = tokens + self._feed_forward(self.feed_forward_norm(tokens))
         return tokens
+
+    def of_last(self, tokens: Tensor) -> Tensor:
+        """(batch, width): the last token of a pre-norm `forward`, without the others' work."""
+        last = tokens[:, -1] + self.attention.of_last(self.attention_norm(tokens))
+        added: Tensor = self.feed_forward(self.feed_forward_norm(last))
+        return last + added
 
     def _feed_forward(self, tokens: Tensor) -> Tensor:
         up, activation, down = cast(tuple[nn.Linear, nn.Module, nn.Linear], self.feed_forward)

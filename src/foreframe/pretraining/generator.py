@@ -1,6 +1,7 @@
 """Batches of simulated forecasting problems: a step, a kind of series, its faults, and origins."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from foreframe.core.calendar import DAY, YEAR
 from foreframe.core.periods import calendar_periods
 from foreframe.models.decoder.cycles import Timeline, cycle_inputs
 from foreframe.models.decoder.evidence import REACH
-from foreframe.pretraining import general, machines, nature, people
+from foreframe.pretraining import general, machines, nature, people, work
 from foreframe.pretraining.parts import Canvas
 
 LEADS = 28  # scored in each window
@@ -23,6 +24,7 @@ STEPS: dict[int, dict[float, float]] = {
            _HOUR: 10, 1800: 1, 900: 1, 300: 1, 10: 0.5, math.nan: 1.5},
     2048: {DAY: 2, _HOUR: 5, 1800: 1, 900: 1.5, 600: 1.5, 300: 5, 60: 0.5, 1: 0.5, math.nan: 0.7},
     4096: {DAY: 2, _HOUR: 4, 1800: 1.5, 900: 2, 600: 1, 300: 3, 60: 1.5, 10: 0.5},
+    16384: {900: 1.5, 600: 2, 300: 4, 120: 1, 60: 0.5, 30: 0.7, 10: 1},
 }  # fmt: skip
 _SHORT_HISTORIES = {YEAR: (10, 60), YEAR / 4: (16, 120), YEAR / 12: (36, 260)}
 # How often each kind is drawn, at steps of: under half an hour, hours, days or weeks, longer.
@@ -44,18 +46,31 @@ KINDS = {
     general.walk: (4, 3, 6, 3),
     general.growth: (0, 0.5, 3, 6),
 }
+WORK_KINDS = {work.backlog: (14, 8, 1, 0), work.server: (9, 3, 0, 0)}
+_DAYS_IN_SECONDS = 10_000  # steps; a series of seconds this long shows its daily cycle
 
 
-def problems(rng: np.random.Generator, context: int, count: int) -> dict[str, np.ndarray]:
-    """The decoder's inputs and the `truth`, for `WINDOWS` windows of each of `count` series."""
-    groups = [_windows(rng, context) for _ in range(count)]
+@dataclass(frozen=True)
+class Mix:
+    """What a stage of pretraining draws."""
+
+    series: dict[int, int]  # in each batch, by length of context
+    work: bool  # whether queues and servers are among the kinds
+    long_horizons: float  # the odds of a horizon of hundreds of steps, where the context is long
+
+
+def problems(rng: np.random.Generator, context: int, mix: Mix) -> dict[str, np.ndarray]:
+    """The decoder's inputs and the `truth`, for `WINDOWS` windows of each series."""
+    groups = [_windows(rng, context, mix) for _ in range(mix.series[context])]
     return {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
 
 
 def draw_canvas(rng: np.random.Generator, step: float, size: int) -> Canvas:
     """A calendar, and a main cycle that is usually the calendar's."""
     period, long_period = calendar_periods(step)
-    if period == 1 or rng.random() < (0.8 if step < 60 else 0.04):
+    if step < 60 and size > _DAYS_IN_SECONDS:
+        period, long_period = DAY / step, 7 * DAY / step
+    elif period == 1 or rng.random() < (0.8 if step < 60 else 0.04):
         period = 4 * (min(size / 4, 300) / 4) ** rng.random()
         period = round(period) if rng.random() < 0.6 else period
         long_period = 7 * period
@@ -63,11 +78,12 @@ def draw_canvas(rng: np.random.Generator, step: float, size: int) -> Canvas:
     return Canvas(rng, size, step, float(start), period, long_period)
 
 
-def draw_series(canvas: Canvas) -> np.ndarray:
+def draw_series(canvas: Canvas, with_work: bool) -> np.ndarray:
     """One series of a kind that suits the step, with the faults of real readings."""
     column = int(np.searchsorted([1799, DAY - 1, 8 * DAY], canvas.step)) if canvas.step > 0 else 1
-    odds = np.array([row[column] for row in KINDS.values()])
-    kind = list(KINDS)[canvas.rng.choice(len(odds), p=odds / odds.sum())]
+    kinds = KINDS | WORK_KINDS if with_work else KINDS
+    odds = np.array([row[column] for row in kinds.values()])
+    kind = list(kinds)[canvas.rng.choice(len(odds), p=odds / odds.sum())]
     values = kind(canvas)
     values = (values - values.mean()) / (values.std() + 1e-12)
     return values if kind is machines.meter else _spoiled(canvas, values)
@@ -116,17 +132,17 @@ def _surprise(rng: np.random.Generator, windows: np.ndarray, context: int) -> No
         windows[row, place : place + 1 if rng.random() < 0.6 else None] += size
 
 
-def _windows(rng: np.random.Generator, context: int) -> dict[str, np.ndarray]:
+def _windows(rng: np.random.Generator, context: int, mix: Mix) -> dict[str, np.ndarray]:
     odds = np.array(list(STEPS[context].values()))
     step = float(rng.choice(list(STEPS[context]), p=odds / odds.sum()))
     lengths = _lengths(rng, context, step)
     usual = 10 if step > 80 * DAY else 24 if step > 2 * DAY else 56
-    horizon = int(
-        min(usual * rng.lognormal(0, 0.6) * rng.choice([1, 6, 24], p=[0.9, 0.07, 0.03]) + 2, REACH)
-    )
+    long = mix.long_horizons if context >= 2048 and step < DAY else 0.1
+    stretch = rng.lognormal(0, 0.6) * rng.choice([1, 6, 24], p=[1 - long, 0.7 * long, 0.3 * long])
+    horizon = int(min(usual * stretch + 2, REACH))
     room = int(lengths.max())
     canvas = draw_canvas(rng, step, room + max(room // 2, 100) + horizon)
-    series = draw_series(canvas)
+    series = draw_series(canvas, mix.work)
     earliest = lengths if context == min(STEPS) else room
     origins = rng.integers(earliest, canvas.size - horizon + 1, WINDOWS)
     # Near leads are drawn more often: they change fastest, and every horizon has them.

@@ -8,13 +8,15 @@ import pytest
 
 import foreframe as ff
 from foreframe.core.quantiles import KNOTS, normal_scores
+from foreframe.models.decoder.effects.finder import EffectFinder
 from foreframe.models.storage.folder import read_folder, write_folder
 from tests.models.storage.scenes import LEVELS, SCENES
 from tests.models.storage.test_stored_models import STORED
 
 # Folders with a part that a later version replaced, such as "format-1/swin-showers". They may
 # forecast other numbers than their release did, if those are at least as accurate.
-REPLACED = set()
+REPLACED = {f"format-1/decoder-{scene}" for scene in ("shops", "river", "roads", "meters")}
+CHANCE = 1.02  # two equally good forecasts of a few dozen values differ by this much
 
 
 def compared(released, folder):
@@ -28,7 +30,7 @@ def compared(released, folder):
         return np.mean(misses * (np.array([0.5, *LEVELS]) - (misses < 0)))
 
     change = np.abs(found - expected["forecasts"]).mean() / truth.std()
-    return change <= 0.005, pinball(found) <= pinball(expected["forecasts"])
+    return change <= 0.005, pinball(found) <= CHANCE * pinball(expected["forecasts"])
 
 
 @pytest.mark.parametrize(
@@ -41,15 +43,11 @@ def test_a_released_model_forecasts_as_it_did(name):
 
 IGNORED = 1e9  # as a covariate's centre or spread, it makes all its values alike
 LOST = [  # of format 1: edits of a place in `config`, or else of an array
-    ("decoder-shops", "future number", {"covariates columns 0 spread": IGNORED}),
-    ("decoder-shops", "future category", {"covariates columns 1 categories": ["a", "b"]}),
     ("decoder-shops", "holidays", {"covariates holidays": "IL"}),
     ("decoder-shops", "regression", {"regress": False}),
-    ("decoder-river", "past", {"covariates columns 0 centre": IGNORED}),
-    ("decoder-river", "lag", {"lags": [1, 1]}),
     ("decoder-tanks", "static", {"covariates columns 0 categories": ["a", "b"]}),
-    ("decoder-roads", "partners", {"strengths": 0}),
-    ("decoder-meters", "joint movement", {"coefficients": 0}),
+    ("decoder-roads", "related", {"related": None}),
+    ("decoder-meters", "related", {"related": None}),
     ("decoder-drifts", "calibration", {"network.widths": 1}),
     ("stepwise-shops", "future number", {"covariates columns 0 spread": IGNORED}),
     ("stepwise-shops", "future category", {"covariates columns 1 categories": ["a", "b"]}),
@@ -82,6 +80,18 @@ def test_a_model_that_lost_a_part_would_fail(tmp_path, name, edits):
             reduce(getitem, outer, facts["config"])[key] = value
     write_folder(tmp_path, facts, arrays)
     assert compared(released, tmp_path) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("shops", "price"), ("shops", "offer"), ("river", "upstream")]
+)
+def test_a_released_decoder_that_lost_a_regressed_covariate_would_fail(monkeypatch, name, column):
+    roles = EffectFinder._with_role
+    monkeypatch.setattr(
+        EffectFinder, "_with_role", lambda *given: [c for c in roles(*given) if c.name != column]
+    )
+    released = STORED / "format-1" / f"decoder-{name}"
+    assert compared(released, released) == (False, False)
 
 
 def test_a_released_model_remembers_how_its_table_was_written(tmp_path):

@@ -10,12 +10,12 @@ _ROUNDS = 3  # of reweighting, which takes a mean most of the way to a median
 class SlotMeans:
     """Weighted means of (batch, views, timeline) values over the steps that share a slot."""
 
-    def __init__(self, slots: Tensor, weights: Tensor, context: int) -> None:
-        self.slots, self.weights, self.context = slots, weights, context
+    def __init__(self, slots: Tensor, weights: Tensor, room: int) -> None:
+        self.slots, self.weights, self.room = slots, weights, room
         self.totals = self._sums(weights)
 
     def _sums(self, values: Tensor) -> Tensor:
-        return values.new_zeros(*values.shape[:2], self.context).scatter_add_(2, self.slots, values)
+        return values.new_zeros(*values.shape[:2], self.room).scatter_add_(2, self.slots, values)
 
     def means(self, values: Tensor) -> Tensor:
         """(batch, views, slots)."""
@@ -43,7 +43,7 @@ class SlotMeans:
         for _ in range(_ROUNDS):
             distances = (values - reweighted.means(values).gather(2, self.slots)).abs()
             floor = 0.1 * (distances * share).sum(2, keepdim=True) + 1e-4
-            reweighted = SlotMeans(self.slots, self.weights / (distances + floor), self.context)
+            reweighted = SlotMeans(self.slots, self.weights / (distances + floor), self.room)
         return reweighted, self.means(distances)
 
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from foreframe.core.periods import SHORTEST_CONTEXT
 from foreframe.models.decoder.analogs import like_cycles, like_moments
 from foreframe.models.decoder.averages import SlotMeans, at, smoothed, trends
 
@@ -37,7 +38,7 @@ SPREADS = 6
 
 @dataclass(frozen=True)
 class SeriesCandidates:
-    """Candidates at the places of interest: the recent steps, each lead's echoes, the leads."""
+    """Candidates at the places of interest: recent steps, samples, each lead's echoes, leads."""
 
     profiles: Tensor  # (batch, candidates, places)
     values: Tensor  # (batch, places)
@@ -51,7 +52,13 @@ class SeriesCandidates:
 
 
 def candidates(
-    values: Tensor, seen: Tensor, slots: Tensor, periods: Tensor, leads: Tensor, recent: int
+    values: Tensor,
+    seen: Tensor,
+    slots: Tensor,
+    periods: Tensor,
+    leads: Tensor,
+    recent: int,
+    samples: Tensor,
 ) -> SeriesCandidates:
     """From (batch, context) values, (batch, 3, context + leads) slots and (batch, 2) periods.
 
@@ -60,16 +67,20 @@ def candidates(
     context, count = values.shape[1], leads.shape[1]
     values, seen = (F.pad(each, (0, count))[:, None] for each in (values, seen))
     periods, period = periods[..., None], periods[:, :1, None]
-    before = _cycle_before(seen, slots[:, ::2], periods, context)
-    places = _places(before[:, :1], period, context, recent)
+    # The number of slots: a cycle may be longer than a short context.
+    room = context if context >= SHORTEST_CONTEXT else int(slots.max()) + 1
+    before = _cycle_before(seen, slots[:, ::2], periods, context, room)
+    places = _places(before[:, :1], period, context, recent, samples)
     age = seen.cumsum(2) - seen
     memory = _Memory.of(seen, age / periods.clamp_min(4))
     level = _median(values, seen * _fading(age / (16 * period).clamp_min(256)))
     fine, coarse = smoothed(values, seen, period // period.new_tensor([[128], [32]])).split(1, 1)
-    means, has_mean = _mean_cycles(values, coarse, seen, slots, periods, memory, places, context)
+    means, has_mean = _mean_cycles(
+        values, coarse, seen, slots, periods, memory, places, context, room
+    )
 
     weights = torch.cat([memory.steady, memory.steady, memory.long_slow, memory.long_quick], 1)
-    by_slots = SlotMeans(slots[:, [0, 1, 2, 2]], weights, context)
+    by_slots = SlotMeans(slots[:, [0, 1, 2, 2]], weights, room)
     robust, spreads = by_slots.reweighted(fine)
     medians, has_median, _ = robust.others(fine, places)
 
@@ -126,14 +137,14 @@ class _Memory(NamedTuple):
         return cls(*(seen * _fading(cycles_ago[:, view, None] / span) for view, span in spans))
 
 
-def _places(before: Tensor, period: Tensor, context: int, recent: int) -> Tensor:
-    """(batch, 1, places) along the timeline: the recent steps, each lead's echoes, the leads."""
+def _places(before: Tensor, period: Tensor, context: int, recent: int, samples: Tensor) -> Tensor:
+    """(batch, 1, places) along the timeline: recent steps, samples, each lead's echoes, leads."""
     batch, _, total = before.shape
     steps = torch.arange(total, device=before.device)
     back = (period * steps[:ECHOES, None]).round().long()
     echoes = (before[..., context:] + back).clamp_max(total - 1).flatten(1)
     steps = steps.expand(batch, -1)
-    return torch.cat([steps[:, :recent], echoes, steps[:, context:]], 1)[:, None]
+    return torch.cat([steps[:, :recent], samples, echoes, steps[:, context:]], 1)[:, None]
 
 
 def _on_the_clock(leads: Tensor, slots: Tensor, period: Tensor) -> Tensor:
@@ -152,6 +163,7 @@ def _mean_cycles(
     memory: _Memory,
     places: Tensor,
     context: int,
+    room: int,
 ) -> tuple[Tensor, Tensor]:
     """Five (batch, 5, places) mean cycles, and where each is known.
 
@@ -162,14 +174,10 @@ def _mean_cycles(
     detrended, long_detrended = (values - levels).split(1, 1)
     weights = torch.cat([memory.quick, memory.slow, memory.quick, memory.long_quick], 1)
     sources = torch.cat([detrended, detrended, coarse, long_detrended], 1)
-    means, known, by_slot = SlotMeans(slots[:, [0, 0, 1, 2]], weights, context).others(
-        sources, places
-    )
+    means, known, by_slot = SlotMeans(slots[:, [0, 0, 1, 2]], weights, room).others(sources, places)
     rest = values - by_slot[:, 1:2].gather(2, slots[:, :1])
     rest = smoothed(rest * seen, seen, periods[:, 1:] // 48) - levels[:, 1:]
-    second, second_known, _ = SlotMeans(slots[:, 2:], memory.long_slow, context).others(
-        rest, places
-    )
+    second, second_known, _ = SlotMeans(slots[:, 2:], memory.long_slow, room).others(rest, places)
     return torch.cat([means, second], 1), torch.cat([known, second_known], 1)
 
 
@@ -187,12 +195,12 @@ def _median(values: Tensor, weights: Tensor) -> Tensor:
     return centre
 
 
-def _cycle_before(seen: Tensor, slots: Tensor, periods: Tensor, context: int) -> Tensor:
+def _cycle_before(seen: Tensor, slots: Tensor, periods: Tensor, context: int, room: int) -> Tensor:
     """For each step, the one a cycle earlier; for each lead, the newest reading in its slot."""
     nowhere = slots.shape[2] - 1
     steps = torch.arange(context, device=slots.device)
     readings = torch.where(seen[..., :context] > 0, steps, nowhere).expand(-1, 2, -1)
-    newest = torch.full_like(readings, nowhere)
+    newest = readings.new_full((readings.shape[0], 2, room), nowhere)
     newest = newest.scatter_reduce(2, slots[..., :context], readings, "amin")
     earlier = (steps + periods.round().long()).clamp_max(nowhere)
     return torch.cat([earlier, newest.gather(2, slots[..., context:])], 2)

@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from foreframe.models.decoder import record
 from foreframe.models.decoder.candidates import ECHOES, SeriesCandidates, candidates
+from foreframe.models.decoder.record import FLOOR
 from foreframe.models.decoder.scaling import Scaled
 
 PATCH = 8
@@ -17,18 +19,15 @@ POOLS = (12, 4, 1)  # steps behind each point of a patch, from the coarse patche
 POINTS = 32  # at each of those resolutions
 RECENT = POINTS * POOLS[0]
 REACH = 2048  # the furthest lead that the network has learned
-FLOOR = 1e-4  # the smallest error that counts, in standard units
 
 _SHOWN = (0, 3, 5, 8)  # the candidates whose residuals the patches carry
-_LAGS = (1, 2, 5, 13, 31, 89)
 _MEMORIES = (1.5, 4.0, 12.0, 48.0, 400.0)  # steps
+_ERROR_MEMORIES = [1 + _MEMORIES.index(steps) for steps in (4.0, 48.0, 400.0)]  # among `_weights`
 
 TOKENS = len(POOLS) * POINTS // PATCH
 PATCH_FEATURES = PATCH * (len(_SHOWN) + 2)
-ERRORS = len(_LAGS) + 9
 LEVELS = len(_MEMORIES) + 2
 SLOPES = len(_MEMORIES)
-ANCHORS = LEVELS + SLOPES + 6
 FACTS = 10
 LEAD_FACTS = 16
 
@@ -39,7 +38,9 @@ class Evidence(NamedTuple):
     patches: Tensor  # (batch, TOKENS, PATCH_FEATURES)
     facts: Tensor  # (batch, FACTS) about the series as a whole
     extremes: Tensor  # (batch, 2) the usual range
-    errors: Tensor  # (batch, candidates, ERRORS) logarithms
+    errors: Tensor  # (batch, candidates, RECENT_ERRORS) see `record`, as for the next two
+    long_errors: Tensor  # (batch, candidates, LONG_ERRORS)
+    lead_errors: Tensor  # (batch, leads, LEAD_ERRORS, candidates)
     anchors: Tensor  # (batch, candidates, ANCHORS) see `_anchors`
     profiles: Tensor  # (batch, leads, candidates)
     echoes: Tensor  # (batch, leads, candidates, ECHOES) residuals in the lead's slot
@@ -53,13 +54,22 @@ def gather_evidence(scaled: Scaled, slots: Tensor, periods: Tensor, leads: Tenso
     """See `Decoder.forward` for the arguments."""
     context, count = scaled.values.shape[1], leads.shape[1]
     slots = torch.cat([slots[..., :context].flip(2), slots[..., context:]], 2)
-    found = candidates(scaled.values, scaled.seen, slots, periods, leads, RECENT)
+    samples, spacing = record.sample_places(scaled.seen)
+    near = RECENT if context >= RECENT else context
+    found = candidates(scaled.values, scaled.seen, slots, periods, leads, near, samples)
     residuals = (found.values[:, None] - found.profiles) * found.seen[:, None]
-    recent, seen = residuals[..., :RECENT].contiguous(), found.seen[:, :RECENT]
+    # The places, in order: recent steps, samples of the whole history, echoes, leads.
+    sizes = [near, samples.shape[1], ECHOES * count, count]
+    recent, sampled, echoes, _ = residuals.split(sizes, 2)
+    seen, sampled_seen, echo_seen, _ = found.seen.split(sizes, 1)
+    recent, echo_seen = recent.contiguous(), echo_seen.unflatten(1, (ECHOES, count))
     age = seen.cumsum(1) - seen
     weights = _weights(seen, age, periods[:, :1])
-    anchors = _anchors(recent, found.profiles[..., :RECENT], weights)
-    echoes = residuals[..., RECENT:-count].unflatten(2, (ECHOES, count))
+    anchors = _anchors(recent, found.profiles[..., :near], weights)
+    errors = record.recent_errors(
+        recent, seen, weights[:, _ERROR_MEMORIES].mT, anchors[..., LEVELS - 3, None]
+    )
+    long_errors = record.long_errors(sampled, sampled_seen)
     readings = scaled.seen.sum(1, keepdim=True)
     stale = (age + seen == 0).sum(1, keepdim=True)
     ahead = (leads + stale).float()
@@ -73,13 +83,15 @@ def gather_evidence(scaled: Scaled, slots: Tensor, periods: Tensor, leads: Tenso
         patches=_patches(recent[:, _SHOWN], seen),
         facts=_facts(scaled, periods, readings, stale),
         extremes=scaled.extremes,
-        errors=_errors(recent, seen, weights, anchors),
+        errors=errors,
+        long_errors=long_errors,
+        lead_errors=record.errors_at_leads(errors, long_errors, spacing, ahead),
         anchors=anchors,
         profiles=found.profiles[..., -count:].mT,
-        echoes=echoes.permute(0, 3, 1, 2),
+        echoes=echoes.unflatten(2, (ECHOES, count)).permute(0, 3, 1, 2),
         spreads=(found.spreads + FLOOR).log().mT,
         leans=found.leans.mT,
-        lead_facts=_lead_facts(found, ahead, cycles, periods, readings),
+        lead_facts=_lead_facts(found, echo_seen, ahead, cycles, periods, readings),
         spans=torch.cat(spans, 2),
     )
 
@@ -105,7 +117,7 @@ def _anchors(residuals: Tensor, profiles: Tensor, weights: Tensor) -> Tensor:
     In order: mean residuals under each of the weights; their slopes; the candidate's last value and
     three of its means; and by what share the cycle has outgrown it, lately and for longer.
     """
-    steps = -torch.arange(RECENT, device=weights.device)
+    steps = -torch.arange(weights.shape[2], device=weights.device)
     fading = weights[:, 1:-1]
     offsets = steps - (fading * steps).sum(2, keepdim=True)
     tilts = fading * offsets
@@ -120,34 +132,11 @@ def _anchors(residuals: Tensor, profiles: Tensor, weights: Tensor) -> Tensor:
     return torch.cat([linear, means, together / (power + 1e-3)], 2)
 
 
-def _errors(residuals: Tensor, seen: Tensor, weights: Tensor, anchors: Tensor) -> Tensor:
-    """How far off each candidate has been: as it stands, re-levelled, and a lag after a reading."""
-    memories = weights[:, [2, 4, 5]].mT
-    plain = residuals.abs() @ memories
-    levelled = (residuals - anchors[..., LEVELS - 3, None]).abs() @ memories[..., 1:2]
-    errors = [plain, levelled]
-    for lag in _LAGS:
-        changes = residuals[..., :-lag] - residuals[..., lag:]
-        pairs = seen[:, :-lag] * seen[:, lag:]
-        kept = memories if lag == 1 else memories[..., 2:]
-        errors.append(_mean_size(changes, pairs[..., None] * kept[:, :-lag], levelled))
-        if lag in (1, 5):  # small where changes persist, as in a smooth trend
-            bends = changes[..., :-lag] - changes[..., lag:]
-            triples = (pairs[:, :-lag] * pairs[:, lag:])[..., None] * memories[:, : -2 * lag, 2:]
-            errors.append(_mean_size(bends, triples, levelled))
-    usual = (residuals.abs().sqrt() @ memories[..., 2:]) ** 2  # hardly moved by one odd day
-    return (torch.cat([*errors, usual], 2) + FLOOR).log()
-
-
-def _mean_size(values: Tensor, weights: Tensor, otherwise: Tensor) -> Tensor:
-    return (values.abs() @ weights + 1e-6 * otherwise) / (weights.sum(1, keepdim=True) + 1e-6)
-
-
 def _patches(residuals: Tensor, seen: Tensor) -> Tensor:
     """The recent past at each resolution, each scaled by its own variation; oldest patch first."""
     seen = seen[:, None]
     roughness = F.pad((residuals[:, 1:2].diff() * seen[..., 1:] * seen[..., :-1]).abs(), (0, 1))
-    rows = torch.cat([residuals, roughness, seen], 1)
+    rows = F.pad(torch.cat([residuals, roughness, seen], 1), (0, RECENT - seen.shape[2]))
     pooled = [rows[..., : POINTS * pool].unflatten(2, (POINTS, pool)).mean(3) for pool in POOLS]
     sums, shares = torch.stack(pooled, 1).flip(3).split([len(_SHOWN) + 1, 1], 2)
     total = shares.sum(3, keepdim=True) + 1e-9
@@ -172,14 +161,18 @@ def _facts(scaled: Scaled, periods: Tensor, readings: Tensor, stale: Tensor) -> 
 
 
 def _lead_facts(
-    found: SeriesCandidates, ahead: Tensor, cycles: Tensor, periods: Tensor, readings: Tensor
+    found: SeriesCandidates,
+    echo_seen: Tensor,
+    ahead: Tensor,
+    cycles: Tensor,
+    periods: Tensor,
+    readings: Tensor,
 ) -> Tensor:
     """The lead against the cycles and the history, then what is known of its slots."""
     turns = ahead[:, None] / periods[..., None]
     angles = 2 * torch.pi * turns[:, :1].frac()
     ahead = ahead.clamp_max(REACH)
     logged = ahead.log()[:, None]
-    count = ahead.shape[1]
     rows = [
         logged / 2 - 1,
         (logged - logged.new_tensor([[1.0], [2.5], [4.0]])).tanh(),
@@ -190,7 +183,7 @@ def _lead_facts(
         (ahead / (readings + 1)).log1p()[:, None],
         found.support.log1p() - 1,
         found.familiar[:, None],
-        found.seen[:, RECENT:-count].unflatten(1, (ECHOES, count))[:, 1:].mean(1, keepdim=True),
+        echo_seen[:, 1:].mean(1, keepdim=True),
         1 / ahead[:, None],
     ]
     return torch.cat(rows, 1).mT

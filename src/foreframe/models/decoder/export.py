@@ -10,8 +10,9 @@ from foreframe.core.periods import SHORTEST_CONTEXT
 from foreframe.core.quantiles import KNOTS, MEDIAN
 from foreframe.data.series import Series
 from foreframe.models.decoder.cycles import Timeline, cycle_inputs
+from foreframe.models.decoder.effects.stage import combined, restored
 from foreframe.models.decoder.forecaster import DecoderForecaster, bundled
-from foreframe.models.decoder.rows import Windows
+from foreframe.models.decoder.rows import Windows, padded
 from foreframe.models.onnx.graph import Arrays, Graph, floored
 from foreframe.models.series.histories import RECENT
 
@@ -28,10 +29,13 @@ _DESCRIBED = {
     "calendar": "(batch, 1 + leads, 6) for the last reading and each lead, by local time: sine "
     "and cosine of the time of day; of the time of week from Monday; 1 on a weekend or holiday; "
     "1 on a holiday. Zeros where the step is too long to have these, or there are no times.",
-    "extras": "(batch, leads, features) the covariates and related series of the fit, as "
+    "extras": "(batch, leads, features) the known-future and static covariates of the fit, as "
     "foreframe.export_inputs encodes them.",
-    "effects": "(batch, leads) the share of the known-future covariates, which is added to the "
-    "forecast and which values must be without; foreframe.export_inputs makes both.",
+    "factors": "(batch, leads), optional. The median from values is multiplied by these.",
+    "effects": "(batch, leads), optional. These are then added to it.",
+    "spreads": "(batch, leads), optional. These multiply each quantile's distance from the median. "
+    "The three carry what covariates, dates and related series do, which values must then be "
+    "without; foreframe.export_inputs makes them all.",
     "forecast": "(batch, leads) the median, in the units of values.",
     "quantiles": "(batch, leads, levels).",
 }
@@ -45,13 +49,19 @@ class DecoderGraph(Graph):
         "values": {1: "context"},
         "slots": {2: "steps"},
         "calendar": {1: "dated_steps"},
-        **{name: {1: "leads"} for name in ("leads", "extras", "effects")},
+        **{name: {1: "leads"} for name in ("leads", "extras", "factors", "effects", "spreads")},
+    }
+    optional: ClassVar = {
+        "factors": ("leads", 1.0),
+        "effects": ("leads", 0.0),
+        "spreads": ("leads", 1.0),
     }
 
     def __init__(self, forecaster: DecoderForecaster | None, leads: tuple[int, ...]) -> None:
         forecaster = forecaster or DecoderForecaster(bundled())
         super().__init__(forecaster.network)
         self.inputs, self.leads = forecaster.inputs, leads
+        self.extras: int = forecaster.network.config.extras
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         # Told how the lengths relate, the tracer need not carry each case through every operator.
@@ -59,12 +69,9 @@ class DecoderGraph(Graph):
         torch._check(context >= SHORTEST_CONTEXT)
         torch._check(inputs["slots"].shape[2] == context + count)
         torch._check(inputs["calendar"].shape[1] == 1 + count)
-        own = {name: tensor for name, tensor in inputs.items() if name != "effects"}
-        quantiles = self.network(**own)
-        if "effects" in inputs:  # the values are then not the readings, and tell nothing of a floor
-            quantiles = quantiles + inputs["effects"][..., None]
-        else:
-            quantiles = floored(quantiles, inputs["values"][:, -RECENT:, None], (1,))
+        own = {name: tensor for name, tensor in inputs.items() if name not in self.optional}
+        quantiles = floored(self.network(**own), inputs["values"][:, -RECENT:, None], (1,))
+        quantiles = restored(quantiles, *(inputs[name] for name in self.optional))
         return quantiles[..., MEDIAN], quantiles
 
     def simulated(self, batch: int, rng: np.random.Generator) -> Arrays:
@@ -76,14 +83,26 @@ class DecoderGraph(Graph):
         leads = 1 + steps[:, :count]
         cycles = cycle_inputs(values, leads, Timeline(_HOUR, _HOUR * steps, steps < 0))
         inputs = {"values": values, "leads": leads, **cycles}
-        if self.inputs.extras:
-            inputs["extras"] = rng.standard_normal((batch, count, self.inputs.extras), np.float32)
-        return inputs | ({"effects": rng.normal(size=leads.shape)} if self.inputs.regress else {})
+        if self.extras:
+            inputs["extras"] = rng.standard_normal((batch, count, self.extras), np.float32)
+        return inputs | {name: rng.uniform(0.5, 2, leads.shape) for name in self.optional}
 
     def inputs_of(self, data: Series) -> Arrays:
         rows = Windows.numbered(data, data.ends())
-        inputs, effects = self.inputs.of(data, rows, np.tile(self.leads, (len(rows), 1)))
-        return inputs | ({"effects": effects} if self.inputs.regress else {})
+        leads, most = np.tile(self.leads, (len(rows), 1)), self.inputs.history
+        history = np.full(
+            (len(rows), max(int(padded(data.lengths.max(), most)), SHORTEST_CONTEXT)), np.nan
+        )
+        none, effects = combined([], leads.shape), combined([], leads.shape)
+        for found in self.inputs.finder(data).remainders(rows, most, leads.shape[1]):
+            history[found.places, -found.values.shape[1] :] = found.values[:, -history.shape[1] :]
+            effects[:, found.places] = combined(found.stages, leads[found.places].shape)
+        inputs = self.inputs.arguments(data, rows, history, leads, bool(self.extras))
+        return (
+            inputs
+            if (effects == none).all()
+            else inputs | dict(zip(self.optional, effects, strict=True))
+        )
 
     def spread(self, inputs: Arrays) -> np.ndarray:
         return np.asarray(np.nanstd(inputs["values"], axis=1, keepdims=True))

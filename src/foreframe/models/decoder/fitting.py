@@ -1,6 +1,5 @@
 """Fine-tuning the bundled decoder, keeping only what later data confirms."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +12,6 @@ from foreframe.data.series import Series
 from foreframe.models.decoder.inputs import InputBuilder
 from foreframe.models.decoder.network import Decoder
 from foreframe.models.decoder.pinball import optimizers
-from foreframe.models.decoder.related import Related
 from foreframe.models.decoder.task import LEADS, FineTuning, held_out_examples
 from foreframe.models.decoder.validation import ValidationScores
 from foreframe.models.forecaster import Job
@@ -43,6 +41,7 @@ class FitSettings:
 
     learning_rate: float = 5e-4
     batch: int = 64  # windows
+    regress: bool = True  # False leaves known-future covariates, holidays and dates to the network
 
     def __post_init__(self) -> None:
         require_positive(self, "learning_rate", "batch")
@@ -54,16 +53,20 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, InputBui
     affordable = np.clip(_HELD_OUT_A_SECOND * budget.seconds, _FEWEST_HELD_OUT, _MOST_HELD_OUT)
     most = _MOST_HELD_OUT if budget.steps else int(affordable)
     holdout = Holdout.of(data, horizon, most)
-    inputs = InputBuilder.fit(holdout.training, job.holidays, job.related)
+    inputs = InputBuilder.of(holdout.training, job.holidays, job.related)
+    inputs = replace(inputs, regress=settings.regress)
+    finder = inputs.finder(data)
+    inputs = replace(inputs, pooled=finder.pooled_at(data.lengths))
     with seeded(budget.seed):
         network = Decoder(replace(start.config, extras=inputs.extras))
     network.load_state_dict(start.state_dict(), strict=False)
     if not len(holdout.validation):
         return network, inputs, _kept(History(), job)
-    held_out_for = partial(
-        held_out_examples, data=data, holdout=holdout, horizon=horizon, most=most
-    )
-    inputs, held_out = _with_useful_effects(network, inputs, held_out_for)
+    # The network learns what it will be shown: the series less their effects.
+    finder = replace(finder, pooled=finder.pooled_at(holdout.training.lengths))
+    data = finder.removed_from_all(holdout.training.lengths)
+    holdout = replace(holdout, training=data.until(holdout.training.lengths))
+    held_out = held_out_examples(inputs, data, holdout, horizon, most)
     first = np.clip((_SHORTEST_HISTORY * holdout.training.lengths).astype(int), 1, _LONG_ENOUGH)
     task = FineTuning(network, inputs, holdout.training, first, held_out, horizon, settings.batch)
 
@@ -73,13 +76,11 @@ def fine_tune(start: Decoder, data: Series, job: Job) -> tuple[Decoder, InputBui
     network.widths.copy_(torch.from_numpy(after.widths()))
     if not share:
         return network, inputs, _kept(history, job)
-    if inputs.related:
-        inputs = replace(inputs, related=Related.fit(data))
     steps = int(share * _CATCH_UP * history.best_step)
     # Nothing is left to validate on, so the layer for covariates, which overfits soonest, is fixed.
     slow = Recipe(partial(optimizers, rate=settings.learning_rate / 2, decay=0.0), average=_AVERAGE)
     first = np.maximum(data.lengths - 2 * (data.lengths - holdout.training.lengths), 1)
-    newest = replace(task, inputs=inputs, training=data, first=first, held_out=[])
+    newest = replace(task, training=data, first=first, held_out=[])
     final_pass(newest, slow, budget, _LAST_SHARE, history, steps)
     return network, inputs, history
 
@@ -128,26 +129,3 @@ def _kept(history: History, job: Job) -> History:
     note = "held-out data showed no clear gain from training, so the bundled weights were kept"
     job.budget.on_note(note)
     return replace(history, best_step=0, notes=(*history.notes, note))
-
-
-def _with_useful_effects(
-    network: Decoder, inputs: InputBuilder, held_out_for: Callable[[InputBuilder], list[Batch]]
-) -> tuple[InputBuilder, list[Batch]]:
-    """Take out the effects of known-future covariates if the held-out windows favour that."""
-    plain = held_out_for(inputs)
-    if not inputs.covariates.width("future"):
-        return inputs, plain
-    regressing = replace(inputs, regress=True)
-    cleaned = held_out_for(regressing)
-    # Taking out an effect changes a window's units, and losses compare only in the same ones.
-    comparable = [
-        {
-            **new,
-            "sizes": old["sizes"]
-            * torch.where(old["scale"] * new["scale"] > 0, old["scale"] / new["scale"], 1).float(),
-        }
-        for old, new in zip(plain, cleaned, strict=True)
-    ]
-    if ValidationScores.of(network, comparable).trust_over(ValidationScores.of(network, plain)) > 0:
-        return regressing, cleaned
-    return inputs, plain

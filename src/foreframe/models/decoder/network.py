@@ -1,7 +1,8 @@
 """The default series network: causal blocks over patches, and a head that weighs candidates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -12,19 +13,14 @@ from foreframe.errors import InputError
 from foreframe.models.decoder import evidence as sizes
 from foreframe.models.decoder.candidates import CANDIDATES
 from foreframe.models.decoder.cycles import CALENDAR_FEATURES
-from foreframe.models.decoder.evidence import (
-    ERRORS,
-    FLOOR,
-    LEVELS,
-    Evidence,
-    gather_evidence,
-    squash,
-)
+from foreframe.models.decoder.evidence import LEVELS, Evidence, gather_evidence, squash
 from foreframe.models.decoder.quantile_head import QuantileHead
+from foreframe.models.decoder.record import FLOOR, RECENT_ERRORS
 from foreframe.models.decoder.scaling import scale
 from foreframe.nn.causal import DecoderBlock
 
 _NORMAL_SCORES = tuple(normal_scores(KNOTS).tolist())
+_STANDING = [0, 2, LEVELS - 1]  # anchors: the last residual, a short mean, and the last cycle's
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,8 @@ class Decoder(nn.Module):
         super().__init__()
         self.config, width = config, config.width
         self.embed = nn.Linear(sizes.PATCH_FEATURES, width)
-        summary = sizes.FACTS + CALENDAR_FEATURES + 1 + len(CANDIDATES) * (ERRORS + 3)
+        of_candidates = len(CANDIDATES) * (len(RECENT_ERRORS) + len(_STANDING))
+        summary = sizes.FACTS + CALENDAR_FEATURES + 1 + of_candidates
         self.summarise = nn.Sequential(
             nn.Linear(summary, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
         )
@@ -74,7 +71,7 @@ class Decoder(nn.Module):
     ) -> Tensor:
         """(batch, leads, KNOTS), in the precision of `values`.
 
-        values: (batch, context) raw, oldest first, NaN where missing; `RECENT` steps at least.
+        values: (batch, context) raw, oldest first, NaN where missing; 32 steps at least.
         slots: (batch, 3, context + leads), periods: (batch, 2) and calendar: (batch, 1 + leads,
         CALENDAR_FEATURES) come from `periods.cycle_inputs`. leads: (batch, leads), from 1.
         extras: (batch, leads, config.extras).
@@ -99,7 +96,7 @@ class Decoder(nn.Module):
         """The learned part: (batch, leads, KNOTS) in standard units."""
         dtype = self.positions.dtype
         typical = evidence.errors.mean(2).amin(1)[:, None, None]
-        standing = squash(evidence.anchors[..., [0, 2, LEVELS - 1]] / typical.exp())
+        standing = squash(evidence.anchors[..., _STANDING] / typical.exp())
         errors = (evidence.errors - typical).clamp(-4, 4)
         summary = [
             evidence.facts,
@@ -111,10 +108,11 @@ class Decoder(nn.Module):
         last = self.summarise(torch.cat(summary, 1).to(dtype))
         tokens = self.embed(evidence.patches.to(dtype)) + self.positions
         tokens = torch.cat([tokens, last[:, None].to(tokens.dtype)], 1)
-        for block in self.blocks:
+        *blocks, final = cast(Iterable[DecoderBlock], self.blocks)
+        for block in blocks:
             tokens = block(tokens)
         quantiles: Tensor = self.head(
-            self.norm(tokens[:, -1]), evidence, typical, calendar[:, 1:], extras
+            self.norm(final.of_last(tokens)), evidence, typical, calendar[:, 1:], extras
         )
         return quantiles
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from foreframe.core.quantiles import KNOTS
 from foreframe.models.decoder.evidence import Evidence, gather_evidence
 from foreframe.models.decoder.network import Decoder
+from foreframe.models.decoder.record import AT_LAGS, PLAIN
 from foreframe.models.decoder.scaling import scale
 from foreframe.training.muon import muon_and_adamw
 from foreframe.training.recipe import Batch
@@ -24,13 +25,7 @@ def examples(problems: dict[str, np.ndarray]) -> Batch:
         scaled.scale > 0, (given["truth"] - scaled.centre) / scaled.scale, torch.nan
     )
     sizes = _difficulty(evidence, given["leads"])
-    return {
-        **given,
-        **evidence._asdict(),
-        "truth": truth.float(),
-        "sizes": sizes,
-        "scale": scaled.scale,
-    }
+    return {**given, **evidence._asdict(), "truth": truth.float(), "sizes": sizes}
 
 
 def quantiles_for(network: Decoder, batch: Batch) -> Tensor:
@@ -54,7 +49,7 @@ def _difficulty(evidence: Evidence, leads: Tensor) -> Tensor:
     Dividing by it lets easy series count as much as hard ones. It comes from the history alone,
     since a weight that knew the outcome would bend the quantiles.
     """
-    plain, near = evidence.errors[..., [2, 6]].amin(1).exp().split(1, 1)
+    plain, near = evidence.errors[..., [PLAIN, AT_LAGS[0]]].amin(1).exp().split(1, 1)
     return torch.minimum(near * leads**0.5, plain * leads**0.15) + 0.003
 
 
@@ -62,7 +57,7 @@ def optimizers(
     network: nn.Module, rate: float, decay: float, covariate_speedup: float = 0.0
 ) -> list[torch.optim.Optimizer]:
     """The layer for covariates learns at `covariate_speedup * rate`."""
-    apart = dict.fromkeys(("positions", "head.choice", "head.output"), rate / 2)
+    apart = dict.fromkeys(("positions", "head.choice", "head.output", "record.choice"), rate / 2)
     return muon_and_adamw(
         network, rate, decay, rate / 2, {**apart, "head.extras": covariate_speedup * rate}
     )

@@ -7,18 +7,22 @@ from torch.nn import functional as F
 from foreframe.core.quantiles import KNOTS, MEDIAN, normal_scores
 from foreframe.models.decoder.candidates import CANDIDATES, ECHOES, SPREADS
 from foreframe.models.decoder.cycles import CALENDAR_FEATURES
-from foreframe.models.decoder.evidence import (
-    ERRORS,
-    FLOOR,
-    LEAD_FACTS,
-    LEVELS,
-    SLOPES,
-    Evidence,
-    squash,
-)
+from foreframe.models.decoder.evidence import LEAD_FACTS, LEVELS, SLOPES, Evidence, squash
+from foreframe.models.decoder.record import FLOOR, LEAD_ERRORS, LONG_ERRORS, RECENT_ERRORS
 
+ERRORS = len(RECENT_ERRORS)
 _COUNT = len(CANDIDATES)
-_TERMS = LEVELS - 1 + SLOPES + 10  # see `_corrections`
+# The widths of the terms that `_corrections` gives, and of the further features of `_mixture`.
+_TERM_WIDTHS = {
+    "levels": LEVELS - 1,
+    "slopes": SLOPES,
+    "last cycle": 2,
+    "growth": 2,
+    "ratios": 3,
+    "echoes": 3,
+}
+_FACT_WIDTHS = {"moves": 3, "leans": 2, "extremes": 2, "far": 4, "magnitudes": 2, "unit": 1}
+_TERMS, _MIXTURE_FACTS = sum(_TERM_WIDTHS.values()), sum(_FACT_WIDTHS.values())
 _SHIFT_GAIN = 8.0  # lets a short fit learn a covariate that shifts the median by several errors
 _NORMAL_GAPS = tuple((normal_scores(KNOTS[1:]) - normal_scores(KNOTS[:-1])).tolist())
 
@@ -33,9 +37,10 @@ class QuantileHead(nn.Module):
         self.extras = _zeroed(nn.Linear(extras, hidden + _TERMS + 1)) if extras else None
         self.choosing = _Residual(hidden)
         self.choice = _zeroed(nn.Linear(hidden, _COUNT + ERRORS + 3))
-        self.mixture = nn.Linear(ERRORS + _TERMS + SPREADS + 14, hidden)
+        self.mixture = nn.Linear(ERRORS + _TERMS + SPREADS + _MIXTURE_FACTS, hidden)
         self.correcting = nn.Sequential(_Residual(hidden), _Residual(hidden))
         self.output = _zeroed(nn.Linear(hidden, _TERMS + 3 + len(KNOTS)))
+        self.record = _RecordLayers(hidden)
 
     def forward(
         self,
@@ -60,8 +65,12 @@ class QuantileHead(nn.Module):
             squash(profiles - latest),
             squash((levelled - levelled[..., 2:3]) / typical.exp()) / 2,
         ]
-        first, second = self.state(state)[:, None].chunk(2, 2)
+        long_errors = (evidence.long_errors - typical).clamp(-4, 4)
+        lead_errors = (evidence.lead_errors - typical[..., None]).clamp(-4, 4)
+        state = self.state(state) + self.record.state(long_errors.flatten(1).to(dtype) / 2)
+        first, second = state[:, None].chunk(2, 2)
         hidden = first + self.lead(torch.cat(features, 2).to(dtype))
+        hidden = hidden + self.record.lead(lead_errors.flatten(2).to(dtype) / 2)
         nudges: Tensor | float = 0.0
         if self.extras is not None and extras is not None:
             added, nudges = self.extras(extras.to(dtype)).split([hidden.shape[2], _TERMS + 1], 2)
@@ -69,12 +78,28 @@ class QuantileHead(nn.Module):
             hidden, nudges = hidden + added, F.pad(nudges, (0, len(KNOTS) + 2))
         hidden = self.choosing(hidden)
         choice = self.choice(hidden).float()
+        on_long, on_lead = self.record.choice(hidden).float().split([LONG_ERRORS, LEAD_ERRORS], 2)
         with torch.autocast(state.device.type, enabled=False):
-            weights = _weights(choice, evidence, typical, misses, latest)
+            standing = on_long @ long_errors.mT / 2 + (on_lead[..., None] * lead_errors).sum(2)
+            weights = _weights(choice, standing, evidence, typical, misses, latest)
             profile, unit, terms, seen = _mixture(weights, evidence, spreads, latest, levelled)
-        hidden = self.correcting(hidden + second + self.mixture(seen.to(dtype)))
+            mixed = [weights @ long_errors, (weights[:, :, None] * lead_errors).sum(3)]
+            mixed_record = torch.cat(mixed, 2) + (typical - unit.log())
+        hidden = hidden + second + self.mixture(seen.to(dtype))
+        hidden = self.correcting(hidden + self.record.mixture(mixed_record.to(dtype)))
         output = (self.output(hidden) + nudges).float()
         return _quantiles(output, profile, unit, terms, evidence.extremes[:, None])
+
+
+class _RecordLayers(nn.Module):
+    """Where the long record enters the head. At zero, as they start, they change nothing."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.state = _zeroed(nn.Linear(_COUNT * LONG_ERRORS, 2 * hidden))
+        self.lead = _zeroed(nn.Linear(_COUNT * LEAD_ERRORS, hidden))
+        self.choice = _zeroed(nn.Linear(hidden, LONG_ERRORS + LEAD_ERRORS))
+        self.mixture = _zeroed(nn.Linear(LONG_ERRORS + LEAD_ERRORS, hidden))
 
 
 class _Residual(nn.Module):
@@ -94,12 +119,17 @@ def _zeroed(layer: nn.Linear) -> nn.Linear:
 
 
 def _weights(
-    choice: Tensor, evidence: Evidence, typical: Tensor, misses: Tensor, latest: Tensor
+    choice: Tensor,
+    standing: Tensor,
+    evidence: Evidence,
+    typical: Tensor,
+    misses: Tensor,
+    latest: Tensor,
 ) -> Tensor:
     """(batch, leads, candidates). Untrained, they fall with the cube of a candidate's errors."""
     liking, on_errors, on_misses, on_jumps, on_dissent = choice.split([_COUNT, ERRORS, 1, 1, 1], 2)
     profiles, unit = evidence.profiles, typical.exp()
-    logits = liking + (on_errors / 2 - 3 / ERRORS) @ (evidence.errors - typical).mT
+    logits = liking + standing + (on_errors / 2 - 3 / ERRORS) @ (evidence.errors - typical).mT
     logits = logits + on_misses * misses + on_jumps * ((profiles - latest).abs() / unit).log1p()
     consensus = (logits.softmax(2) * profiles).sum(2, keepdim=True)
     return (logits + on_dissent * ((profiles - consensus).abs() / unit).log1p()).softmax(2)

@@ -1,13 +1,18 @@
 """The decoder forecasts each target by itself, so its unit of work is one target of one case."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from foreframe.data.series import Cases, Series
 
-CONTEXTS = (384, 512, 768, 1024, 1536, 2048, 3072, 4096)
+_LENGTHS = np.sort(np.outer([32, 48], 2 ** np.arange(26)), axis=None)
+_ONE_BY_ONE = 512  # steps from which copying each row is quicker than indexing them all
+
+
+def padded(lengths: np.ndarray, most: int) -> np.ndarray:
+    """Lengths rounded up to one of a few, so that rows can share a batch, and cut to `most`."""
+    return np.minimum(_LENGTHS.take(np.searchsorted(_LENGTHS, lengths), mode="clip"), most)
 
 
 @dataclass(frozen=True)
@@ -32,19 +37,22 @@ class Windows:
     def __getitem__(self, chosen: slice | np.ndarray) -> "Windows":
         return Windows(self.cases[chosen], self.targets[chosen])
 
-    def contexts(self) -> np.ndarray:
-        """The shortest context that holds each history; padding changes no forecast."""
-        return np.take(CONTEXTS, np.searchsorted(CONTEXTS, self.cases.origins), mode="clip")
+    def earlier(self, steps: np.ndarray | int) -> "Windows":
+        """The same rows with origins that lie so many steps further back."""
+        return Windows(Cases(self.cases.series, self.cases.origins - steps), self.targets)
 
-    def batches(self, steps: int, overhead: int) -> Iterator[np.ndarray]:
-        """Places of rows with equal contexts, which with `overhead` each come to about `steps`."""
-        contexts = self.contexts()
-        for context in np.unique(contexts):
-            places, size = (
-                np.flatnonzero(contexts == context),
-                max(steps // (context + overhead), 1),
-            )
-            yield from np.split(places, range(size, len(places), size))
+    def history(self, data: Series, back: int) -> np.ndarray:
+        """(rows, back): the values before each origin; NaN outside the history."""
+        if back < _ONE_BY_ONE:
+            return self.read(data, np.arange(-back, 0))
+        values, series = np.full((len(self), back), np.nan), self.cases.series
+        firsts = self.cases.origins - back
+        edges = np.clip([firsts, self.cases.origins], 0, data.lengths[series]).T
+        for row, (start, stop) in enumerate(edges.tolist()):
+            if start < stop:
+                own = data.values[data.offsets[series[row]] :, self.targets[row]]
+                values[row, start - firsts[row] : stop - firsts[row]] = own[start:stop]
+        return values
 
     def read(self, data: Series, steps: np.ndarray) -> np.ndarray:
         """(rows, steps): the values these many steps from each origin; NaN outside the history."""

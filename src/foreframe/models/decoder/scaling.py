@@ -59,7 +59,9 @@ def _range(values: Tensor, seen: Tensor, spare: Tensor, most: int) -> tuple[Tens
     """The lowest and highest readings, once `spare` (up to `most`) are set aside at each end."""
     both = torch.where(seen[:, None], torch.stack([-values, values], 1), -torch.inf)
     rank = spare.clamp_max(most)[:, None].expand(-1, 2, 1)
-    ends = both.topk(most + 1).values.gather(2, rank)[..., 0]
+    ends = both.topk(most + 1 if values.shape[1] > most else values.shape[1]).values.gather(
+        2, rank
+    )[..., 0]
     ends = torch.where(ends > -torch.inf, ends, 0)
     return -ends[:, :1], ends[:, 1:]
 

@@ -12,7 +12,7 @@ from foreframe.data.series import Series
 from foreframe.models.decoder.inputs import InputBuilder
 from foreframe.models.decoder.network import Decoder
 from foreframe.models.decoder.pinball import examples, quantiles_for, window_losses
-from foreframe.models.decoder.rows import Windows
+from foreframe.models.decoder.rows import Windows, padded
 from foreframe.models.series.holdout import Holdout, numbered_cases
 from foreframe.training.recipe import Batch
 
@@ -82,5 +82,6 @@ def _examples(
     count = min(horizon, LEADS)
     shares = (np.arange(count) + rng.random((len(rows), count))) / count
     leads = 1 + (shares * horizon).astype(int)
-    arrays, effects = inputs.of(data, rows, leads)
-    return examples({**arrays, "truth": rows.read(data, leads - 1) - effects})
+    history = rows.history(data, int(padded(rows.cases.origins.max(), inputs.history)))
+    arrays = inputs.arguments(data, rows, history, leads, bool(inputs.extras))
+    return examples({**arrays, "truth": rows.read(data, leads - 1)})

@@ -19,6 +19,9 @@ class Graph(nn.Module, ABC):
     free_axes: ClassVar[dict[str, dict[int, str]]] = {}
     """Besides the batch: the axes of each input whose length may vary, with a name for it."""
 
+    optional: ClassVar[dict[str, tuple[str, float]]] = {}
+    """Inputs that may be left out: the input whose shape each then has, and its value."""
+
     stepped_quantiles: ClassVar[bool] = False
     """Whether a rounding error in the forecast can make its quantiles jump."""
 

@@ -11,6 +11,8 @@ from foreframe.data.grid import Grid
 from foreframe.data.options import ReadArguments, ReadOptions
 from foreframe.errors import InputError, quoted, require_extra
 from foreframe.models.catalog import DEFAULTS, NETWORKS
+from foreframe.models.fitting import ready_or_trained, require_unset
+from foreframe.models.forecaster import Job
 from foreframe.models.leads import Horizon, leads_of, usual_leads
 from foreframe.models.model import Model, ModelChoice, resolve
 from foreframe.models.series.covariates import require_future
@@ -47,18 +49,27 @@ def export(model: ModelChoice, path: PathLike, *, size: Sequence[int] | None = N
 
 
 def export_inputs(
-    model: ModelChoice, data: object, horizon: Horizon = None, **options: Unpack[ReadArguments]
+    model: ModelChoice,
+    data: object,
+    horizon: Horizon = None,
+    *,
+    holidays: str | None = None,
+    related: bool = False,
+    **options: Unpack[ReadArguments],
 ) -> dict[str, np.ndarray]:
     """The arrays with which the model's export forecasts from the end of `data`."""
     fitted = _exportable(model)
+    if fitted:
+        require_unset(holidays=holidays, related=related)
     known = (fitted.schema.read if fitted else read_with)(data, ReadOptions.of(options))
     leads = leads_of(known, horizon, None, fitted.leads if fitted else usual_leads(known))
     if isinstance(known, Grid):
         if fitted is None or horizon is not None:
             raise InputError("maps are forecast by a fitted model, at its leads; give no horizon")
         return _graph(fitted, known.shape[1:3]).inputs_of(known)
-    roles = fitted.schema.covariates if fitted else {}
-    ahead = [name for name, role in roles.items() if role == "future"]
+    job = Job(DEFAULTS["series"], leads, holidays=holidays, related=related)
+    fitted = fitted or ready_or_trained(known, job)
+    ahead = [name for name, role in fitted.schema.covariates.items() if role == "future"]
     require_future(known, ahead, known.ends(), len(leads))
     return _graph(fitted, (), leads).inputs_of(known)
 

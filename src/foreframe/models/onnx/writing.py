@@ -5,10 +5,13 @@ import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
+from onnx import helper
 from onnxscript import optimizer
 
 from foreframe.errors import InputError
@@ -51,10 +54,38 @@ def onnx_bytes(graph: Graph, facts: Mapping[str, object]) -> bytes:
         "levels": graph.levels,
     }
     model.metadata_props.update({k: json.dumps(v) for k, v in {**facts, **described}.items()})
-    content: bytes = program.model_proto.SerializeToString()
+    proto = program.model_proto
+    for name, default in graph.optional.items():
+        _make_optional(proto.graph, name, *default)
+    content: bytes = proto.SerializeToString()
     large = next(iter(example.values()))[0].size > _LARGE_VALUES
     _check(graph, content, [graph.simulated(batch, rng) for batch in ((1,) if large else (1, 3))])
     return content
+
+
+def _make_optional(graph: onnx.GraphProto, name: str, like: str, value: float) -> None:
+    """Let an input be left out. It is then full of `value`, in the shape of the input `like`."""
+    given = next(each for each in graph.input if each.name == name)
+    tensor = helper.make_tensor_type_proto(given.type.tensor_type.elem_type, None)
+    given.type.CopyFrom(helper.make_optional_type_proto(given.type))
+    for node in graph.node:
+        node.input[:] = [f"{name}.used" if each == name else each for each in node.input]
+    filling = helper.make_tensor("value", tensor.tensor_type.elem_type, [1], [value])
+    branches = {
+        "then_branch": [helper.make_node("OptionalGetElement", [name], [f"{name}.then_branch"])],
+        "else_branch": [
+            helper.make_node("Shape", [like], [f"{name}.shape"]),
+            helper.make_node(
+                "ConstantOfShape", [f"{name}.shape"], [f"{name}.else_branch"], value=filling
+            ),
+        ],
+    }
+    graphs: dict[str, Any] = {
+        side: helper.make_graph(nodes, side, [], [helper.make_value_info(f"{name}.{side}", tensor)])
+        for side, nodes in branches.items()
+    }
+    graph.node.insert(0, helper.make_node("If", [f"{name}.given"], [f"{name}.used"], **graphs))
+    graph.node.insert(0, helper.make_node("OptionalHasElement", [name], [f"{name}.given"]))
 
 
 def _check(graph: Graph, content: bytes, batches: list[Arrays]) -> None:

@@ -71,7 +71,8 @@ def forecast_series(
     limits.keep_rising(knots)
     absent = absent_steps(data, cases, record, horizon)
     forecast = SeriesForecast(data, cases, knots, levels, limits, made, absent, surprised, name, ())
-    return replace(forecast, notes=data.notes + notes_on(forecast, meters.names(), bounds is None))
+    notes = data.notes + notes_on(forecast, meters.names(), bounds is None)
+    return replace(forecast, notes=notes, causes=forecaster.causes)
 
 
 def _require_room(steps: int, levels: tuple[float, ...]) -> None:

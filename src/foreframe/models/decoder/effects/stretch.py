@@ -1,0 +1,64 @@
+"""The steps around each origin over which effects are found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foreframe.core.calendar import DAY, MONDAY, season
+from foreframe.data.series import Covariate, Series
+from foreframe.models.decoder.rows import Windows
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """`back` steps before the origin of each row, and `ahead` steps from it on."""
+
+    data: Series
+    rows: Windows
+    back: int
+    ahead: int
+
+    def __getitem__(self, chosen: np.ndarray) -> "Stretch":
+        return Stretch(self.data, self.rows[chosen], self.back, self.ahead)
+
+    @property
+    def period(self) -> int:
+        """The day in steps, or for days the week; 1 for other steps."""
+        step = self.data.clock.seconds
+        return season(step) if 60 <= step <= 1.4 * DAY else 1
+
+    def history(self) -> np.ndarray:
+        """(rows, back) values of the targets."""
+        return self.rows.history(self.data, self.back)
+
+    def covariate(self, name: str) -> Covariate:
+        """The data's covariate of this name."""
+        return next(each for each in self.data.covariates if each.name == name)
+
+    def column(self, name: str) -> np.ndarray:
+        """(rows, back + ahead) if it is known ahead, (rows, back) if past, else (rows, 1)."""
+        data, cases, covariate = self.data, self.rows.cases, self.covariate(name)
+        if covariate.role == "static":
+            return covariate.values[cases.series, None]
+        stop = self.ahead * (covariate.role == "future")
+        return data.window(covariate.values, cases, -self.back, stop, data.sizes)
+
+    @cached_property
+    def local(self) -> np.ndarray:
+        """(rows, back + ahead) times on the local clock."""
+        return self.data.clock.local(self.data.times(self.rows.cases, -self.back, self.ahead))
+
+    @cached_property
+    def wall(self) -> np.ndarray:
+        """Those as seconds since a Monday's midnight; step numbers if the data has no times."""
+        if self.data.clock.freq is None:
+            return self.local.astype(float)
+        return np.asarray((self.local - MONDAY).astype(np.int64) / 1e6)
+
+
+def floored(stretch: Stretch, values: np.ndarray, signed: np.ndarray) -> np.ndarray:
+    """(rows,) whose values were never negative, and are not among (series, targets) `signed`."""
+    return np.asarray(
+        ~(values < 0).any(1) & ~signed[stretch.rows.cases.series, stretch.rows.targets]
+    )
