@@ -23,8 +23,9 @@ CSV = csv(TABLE)
         ({"above": 60, "lasting": "2h"}, lambda f: f.crossing(60, lasting="2h")),
         ({"below": 0, "crossing": True}, lambda f: f.crossing(below=0)),
         ({"above": 55, "below": 60, "probability": True}, lambda f: f.probability(55, 60)),
+        ({"explain": True}, lambda f: f.explain()),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_question_gets_the_librarys_answer(query, question):
     expected = question(ff.forecast(TABLE, model="seasonal"))
@@ -100,3 +101,11 @@ def test_a_backtest_of_maps_takes_thresholds():
     table = pd.DataFrame(found["scores"]).set_index("model")
     pd.testing.assert_frame_equal(table, expected.scores, check_dtype=False)
     assert sum(name.startswith("csi") for name in table) == 2
+
+
+@pytest.mark.parametrize("route", ["forecast", "backtest", "watch", "preview"])
+def test_no_request_trains(monkeypatch, route):
+    monkeypatch.setattr("foreframe.models.decoder.forecaster.DecoderForecaster.fit", None)
+    data = csv(TABLE.assign(heat=TABLE.y.diff().fillna(0)))
+    query = {"horizon": "4", "holidays": "DK", "related": True, "past": ["heat"]}
+    assert "problem" not in json.loads(ask(data, "decoder", route=route, **query))

@@ -122,7 +122,7 @@ def test_names_stay_text_in_every_panel_and_two_files_are_joined(page):
     last = forecast.to_pandas().query("id == @MARKUP[1]").iloc[-1]
     assert f"23:00: forecast {last.forecast:.1f}, likely" in page.inner_text("#chart .readout")
 
-    for panel in ("totals", "trust"):
+    for panel in ("totals", "parts", "trust"):
         page.click(f"#{panel} summary")
     peak = forecast.reduce("max").set_index("id").forecast[MARKUP[1]]
     assert float(page.inner_text("#totals td")) == pytest.approx(peak, abs=0.06)
@@ -130,6 +130,9 @@ def test_names_stay_text_in_every_panel_and_two_files_are_joined(page):
     page.select_option("#reduce", "sum")
     total = forecast.reduce("sum", by=[]).forecast[0]
     page.wait_for_selector(f"#totals td:text-is('{total:,.0f}')")
+    page.press("#parts .plot", "End")
+    parts = forecast.explain().query("id == @MARKUP[1]").iloc[-1]
+    assert f"base {parts.level:.1f}, daily cycle" in page.inner_text("#parts .readout")
     assert "tried on 1 recent period" in page.inner_text("#trust .verdict")
     assert MARKUP[1] in page.frame_locator("#trust iframe").locator("main").inner_text()
     assert page.locator("main img[src=x], #list b").count() == 0
@@ -195,3 +198,18 @@ def test_frames_of_a_map_play_on_a_page_that_asks_for_its_token(page, guarded):
     found = xr.load_dataset(io.BytesIO(downloaded(page, "#download")[1])).p_above_100
     expected = fitted("grid", "mean").forecast(data).probability(above=100)
     assert found.transpose(*expected.dims).values == pytest.approx(expected.values, abs=1e-6)
+
+
+def test_a_second_table_and_holidays_change_the_forecast_as_in_the_library(page):
+    data = ONE.assign(price=ONE.index * 7 % 11).assign(y=lambda rows: rows.y + 3 * rows.price)
+    known, plan = data[:-24], data[-24:].drop(columns="y")
+    drop(page, {"a.csv": csv(known)})
+    page.click("#drivers summary")
+    page.set_input_files("#ahead", {"name": "plan.csv", "mimeType": "", "buffer": csv(plan)})
+    page.wait_for_selector("#future [value=price]:checked")
+    page.select_option("#country", label="Germany")
+    page.select_option("#district", label="Bayern")
+    forecast_shown(page)
+    expected = ff.forecast(known, future="price", ahead=plan, holidays="DE-BY").to_pandas()
+    found = pd.read_csv(io.BytesIO(downloaded(page, "#download")[1]))
+    assert found.forecast.tolist() == pytest.approx(expected.forecast.tolist(), rel=1e-4)

@@ -149,3 +149,7 @@ def test_the_scale_of_a_map_reaches_its_peak_and_tells_light_rain_from_none():
     assert values["labels"][-1] == "65"
     assert float(values["labels"][1]) < 1
     assert (chances["label"], len(chances["pictures"])) == ("Chance of being above 1", 5)
+
+
+def test_a_country_brings_its_regions():
+    assert preview(csv(ONE), "decoder", holidays="DE")["districts"]["BY"] == "Bayern"

@@ -47,14 +47,14 @@ def test_numbered_frames_are_taken_in_their_order_whatever_their_suffix():
 
 
 def test_the_second_table_gives_the_known_future():
-    data = ONE.assign(price=np.arange(len(ONE)) % 5)
+    data = ONE.assign(price=ONE.index * 7 % 11).assign(y=lambda rows: rows.y + 3 * rows.price)
     known, plan = data[:-6], data[-6:].drop(columns="y")
-    model = ff.fit(known, 6, "stepwise", future="price", steps=1, settings={"context": 16})
     body = form(("data", "a.csv", csv(known)), ("ahead", "plan.csv", csv(plan)))
-    expected = model.forecast(known, ahead=plan).to_pandas().forecast
-    assert rows(ask(body, model)).forecast.tolist() == pytest.approx(expected.tolist())
+    expected = ff.forecast(known, 6, future="price", ahead=plan).to_pandas().forecast
+    query = {"model": "decoder", "horizon": "6", "future": ["price"]}
+    assert rows(ask(body, **query)).forecast.tolist() == pytest.approx(expected.tolist())
     with pytest.raises(ff.InputError, match='"price" has no value'):
-        ask(csv(known), model)
+        ask(csv(known), **query)
 
 
 def test_a_maps_own_variable_may_be_a_static_layer():

@@ -11,6 +11,7 @@ import { UNITS, capital, decimalsFor, duration, number, timeInWords, wallOf } fr
 
 const LEVEL = ["above", "below", "lasting"];
 const COLOURS = ["#1f6fb4", "#d9730d", "#1b8450", "#a23b9c", "#b3261e", "#0e8f9c", "#7a5c2e", "#5b6470"];
+const CYCLES = { __proto__: null, minute: "cycle of a minute", hour: "hourly cycle", day: "daily cycle", week: "weekly cycle", year: "yearly cycle" };
 let facts = null;
 
 // `request()` says what to ask. `show(answer, content)` fills the panel, and is called again for another series.
@@ -80,12 +81,12 @@ function showParts({ forecast }, content) {
   const rows = forecast.filter(isChosen);
   if (!rows.length) return content.replaceChildren(element("p", {}, "This series has no forecast."));
   const series = chosenSeries();
-  const names = Object.keys(rows[0]).filter((name) => !["id", "target", "time", "forecast", "level", ...facts.id].includes(name) && rows.some((row) => row[name]));
+  const names = Object.keys(rows[0]).filter((name) => !["id", "target", "time", "level", "latitude", "longitude", ...facts.id].includes(name) && rows.some((row) => row[name]));
   const given = [...series.median.keys()].filter((lead) => series.median[lead] != null);
   const axis = Object.fromEntries(["times", "wall"].map((name) => [name, given.map((lead) => facts.axes[series.axis][name][series.history.length + lead])]));
-  const lines = names.map((name, place) => ({ label: capital(name), colour: COLOURS[place % COLOURS.length], values: rows.map((row) => row[name]) }));
+  const lines = names.map((name, place) => ({ label: capital(CYCLES[name] ?? name), colour: COLOURS[place % COLOURS.length], values: rows.map((row) => row[name]) }));
   const signed = (value) => `${value < 0 ? "−" : "+"}${number(Math.abs(value), series.decimals)}`;
-  const describe = (place) => [`base ${number(rows[place].level, series.decimals)}`, ...names.map((name) => `${name} ${signed(rows[place][name])}`)].join(", ");
+  const describe = (place) => [`base ${number(rows[place].level, series.decimals)}`, ...names.map((name) => `${CYCLES[name] ?? name} ${signed(rows[place][name])}`)].join(", ");
   const base = `The forecast of ${series.label} starts from a base of about ${number(rows[0].level, series.decimals)}.`;
   const holder = element("div", { className: "chart" });
   content.replaceChildren(element("p", {}, `${base} ${names.length ? "Each line shows what one cause adds to it or takes away." : "No cycle or other column adds to it."}`), holder);
