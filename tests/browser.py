@@ -38,6 +38,7 @@ def check_layout(page):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         widths = page.evaluate(
-            "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
+            """Promise.all([...document.querySelectorAll("img[src], canvas")].map(
+                one => one.decode ? one.decode().then(() => one.naturalWidth) : one.width))"""
         )
         assert min(widths) > 0

@@ -11,7 +11,7 @@ import { UNITS, capital, decimalsFor, duration, number, timeInWords, wallOf } fr
 
 const LEVEL = ["above", "below", "lasting"];
 const COLOURS = ["#1f6fb4", "#d9730d", "#1b8450", "#a23b9c", "#b3261e", "#0e8f9c", "#7a5c2e", "#5b6470"];
-const CYCLES = { __proto__: null, minute: "cycle of a minute", hour: "hourly cycle", day: "daily cycle", week: "weekly cycle", year: "yearly cycle" };
+const CYCLES = { __proto__: null, hour: "hourly cycle", day: "daily cycle", week: "weekly cycle", month: "monthly cycle", year: "yearly cycle" };
 let facts = null;
 
 // `request()` says what to ask. `show(answer, content)` fills the panel, and is called again for another series.
