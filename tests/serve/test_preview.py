@@ -138,6 +138,8 @@ def test_the_columns_of_a_second_table_are_taken_as_known_ahead():
     data = ONE.assign(price=ONE.y / 2)
     body = form(("data", "a.csv", csv(data[:-24])), ("ahead", "b.csv", csv(data[["ds", "price"]])))
     assert preview(body)["assumed"] == {"future": ["price"]}
+    problem = preview(csv(data), "decoder", future=["price"])["problem"]
+    assert problem["text"].startswith('"price" counts as known in advance, but has no value for')
 
 
 def test_the_scale_of_a_map_reaches_its_peak_and_tells_light_rain_from_none():

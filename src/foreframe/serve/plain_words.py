@@ -159,6 +159,14 @@ def _variables(words: PlainWords, found: re.Match[str]) -> PlainWords:
     return PlainWords("The file holds several maps.", "Which one should be forecast?", choices)
 
 
+def _coming_values(words: PlainWords, found: re.Match[str]) -> PlainWords:
+    text = (
+        f'"{found["column"]}" counts as known in advance, but has no value for {found["time"]}. '
+        "Add a table of its coming values, look less far ahead, or tick it as known only up to now."
+    )
+    return PlainWords(text, fields=["ahead", "horizon"])
+
+
 def _offer(label: str, name: str) -> Callable[[PlainWords, re.Match[str]], PlainWords]:
     """For a note with one way to undo what it tells of; the pattern's group is the value."""
     return lambda words, found: replace(
@@ -175,6 +183,7 @@ _QUESTIONS: dict[str, Callable[[PlainWords, re.Match[str]], PlainWords]] = {
     r"pass --aggregate sum to add them up": _combining,
     r"pass --freq (?P<freq>\S+) with --aggregate": _combining,
     r"holds several arrays: (?P<listed>.*); choose with --variable": _variables,
+    r'^known-future column "(?P<column>.*)" has no value .* at (?P<time>[^;]*);': _coming_values,
     r"pass --missing (none) to keep them": _offer("They are real readings", "missing"),
     r"pass --absent (missing) if they are gaps": _offer("They are gaps", "absent"),
     r'pass --id "(.*)" to keep them apart': _offer("Keep them apart", "id"),

@@ -37,6 +37,8 @@ def _findings(result: Backtest) -> list[str]:
     scores, compared = result.scores.loc[model], standings.comparison(model)
     periods = counted(result.windows, "recent period")
     found = [f"It was tried on {periods} of your data, knowing only what came before."]
+    if result.data.options.future:
+        found.append("It was given the real values of the columns that are known in advance.")
     if compared and model != rule and math.isfinite(compared.ratio):
         found.append(
             f"Compared with the best simple rule, which was to {_RULES.get(rule, f'use {rule}')}, "

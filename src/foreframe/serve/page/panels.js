@@ -81,11 +81,11 @@ function showParts({ forecast }, content) {
   const rows = forecast.filter(isChosen);
   if (!rows.length) return content.replaceChildren(element("p", {}, "This series has no forecast."));
   const series = chosenSeries();
-  const names = Object.keys(rows[0]).filter((name) => !["id", "target", "time", "level", "latitude", "longitude", ...facts.id].includes(name) && rows.some((row) => row[name]));
+  const names = Object.keys(rows[0]).filter((name) => !["id", "target", "time", "level", "latitude", "longitude", ...facts.id].includes(name) && rows.some((row) => Math.abs(row[name]) >= 0.5 / 10 ** series.decimals));
   const given = [...series.median.keys()].filter((lead) => series.median[lead] != null);
   const axis = Object.fromEntries(["times", "wall"].map((name) => [name, given.map((lead) => facts.axes[series.axis][name][series.history.length + lead])]));
   const lines = names.map((name, place) => ({ label: capital(CYCLES[name] ?? name), colour: COLOURS[place % COLOURS.length], values: rows.map((row) => row[name]) }));
-  const signed = (value) => `${value < 0 ? "−" : "+"}${number(Math.abs(value), series.decimals)}`;
+  const signed = (value) => number(value, series.decimals).replace(/^\d/, "+$&");
   const describe = (place) => [`base ${number(rows[place].level, series.decimals)}`, ...names.map((name) => `${CYCLES[name] ?? name} ${signed(rows[place][name])}`)].join(", ");
   const base = `The forecast of ${series.label} starts from a base of about ${number(rows[0].level, series.decimals)}.`;
   const holder = element("div", { className: "chart" });
