@@ -69,8 +69,9 @@ def choose_periods(
     beaten = (best > 1) & (at(best) < _LONG_SHARE * rival - _LONG_MARGIN)
     for known in (long, main):
         beaten &= np.abs(best - known) > _OTHER_PERIOD * known
-    for row in np.flatnonzero(replaces):
-        main[row] = _refined(centred[row, -lengths[row] :], first[row])
+    for length, lag in set(zip(lengths[replaces].tolist(), first[replaces].tolist(), strict=True)):
+        alike = replaces & (lengths == length) & (first == lag)
+        main[alike] = _refined(centred[alike, -length:], lag)
     multiple = np.rint(best / main) * main
     best = np.where(np.abs(multiple - best) <= 1 + _DRIFT * best, multiple, best)
     long = np.where(beaten, best, long)
@@ -131,17 +132,18 @@ def _dips(
     return earliest(0.65 * deepest), earliest(deepest - 0.02)
 
 
-def _refined(centred: np.ndarray, lag: float) -> float:
-    """The period near `lag` whose first harmonics hold most power, to a fraction of a step."""
-    size = 16 * 2 ** int(np.ceil(np.log2(len(centred))))
+def _refined(centred: np.ndarray, lag: float) -> np.ndarray:
+    """For each row, the period near `lag` whose first harmonics hold most power."""
+    steps = centred.shape[1]
+    size = 16 * 2 ** int(np.ceil(np.log2(steps)))
     power = np.abs(np.fft.rfft(centred, size)) ** 2
     leeway = max(0.6, 0.04 * lag)
     bins = np.arange(size / (lag + leeway), size / max(lag - leeway, 2), 0.25)
     harmonics = np.arange(1, max(1, min(4, int(lag / 2.5))) + 1)[:, None]
-    strength = np.interp(harmonics * bins, np.arange(len(power)), power).sum(axis=0)
-    period = float(size / bins[strength.argmax()])
-    for whole in (lag, round(period)):
-        # Few cycles cannot tell a fraction: the phase would slip by little over all of them.
-        if abs(period - whole) * len(centred) / period < 0.12 * period:
-            return float(whole)
-    return period
+    shares, below = np.modf(harmonics * bins)
+    lower, upper = (power.take(below.astype(int) + shift, 1, mode="clip") for shift in (0, 1))
+    period = size / bins[(lower + shares * (upper - lower)).sum(axis=1).argmax(axis=1)]
+    # Few cycles cannot tell a fraction: the phase would slip by little over all of them.
+    wholes = [lag, np.rint(period)]
+    near = [np.abs(period - whole) * steps / period < 0.12 * period for whole in wholes]
+    return np.select(near, wholes, period)

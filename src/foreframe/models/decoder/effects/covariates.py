@@ -64,8 +64,9 @@ def covariate_effects(
                 for name, share in shares.items() if term.name == _JOINT else [(term.name, 1)]:
                     parts[name][rows] += share * effect
     # The history was fitted, so what is left of it looks steadier than the future will be.
+    # Choosing the terms flatters it about as much again as their coefficients do.
     stage = Stage.of(parts, lifts)
-    return replace(stage, spreads=stage.factors * optimism[:, None])
+    return replace(stage, spreads=stage.factors * optimism[:, None] ** 2)
 
 
 def _joint_term(

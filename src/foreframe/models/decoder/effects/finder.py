@@ -24,7 +24,7 @@ from foreframe.models.decoder.effects.terms import Encoding
 from foreframe.models.decoder.rows import Windows, padded
 from foreframe.models.series.limits import measuring
 
-_MOST_YEARS = 20, 5  # of days, and of shorter steps, in which dates are looked for
+_MOST_YEARS = 20, 4  # of days, and of shorter steps, in which dates are looked for
 _LONGEST = 2**20  # steps
 _BATCH_STEPS, _COVARIATE_COST = 400_000, 12  # each known-future covariate counts as so many series
 _FEWEST_TO_LEAD = 24  # steps

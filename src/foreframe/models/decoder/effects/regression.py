@@ -19,8 +19,8 @@ from foreframe.models.decoder.effects.whitening import (
 
 MOST_STEPS = 9216  # the newest, from which effects are learned: a year of hours, and a little more
 _FEWEST_STEPS = 10
-_LIFT = 0.3  # of the mean, so that zeros have a logarithm and small values do not rule the fit
-_HEAD_START = 0.01  # where the two scales fit about as well, effects multiply
+_LIFT = 0.1  # of the mean, so that zeros have a logarithm and small values do not rule the fit
+_HEAD_START = 0.05  # where the two scales fit about as well, effects multiply
 _CARRIED = 0.3  # of the last step's error, at steps of an hour or less; see `_lookbacks`
 _LOWEST_RATIO, _WILDEST = 0.01, 30.0  # keep wild readings within reach of float32
 
