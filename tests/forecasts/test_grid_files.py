@@ -110,5 +110,8 @@ def test_units_that_were_not_utf_8_are_still_written(name, tmp_path):
     data = south_up(None)[0].assign_attrs(units=b"\xb0C".decode(errors="surrogateescape"))
     ff.forecast(data, 1, "last").save(tmp_path / name)
     assert (
-        ff.read(tmp_path / name, variable="forecast", freq="5min").geometry.attrs["units"] == "?C"
+        ff.read(
+            tmp_path / name, variable="forecast", freq="5min", start_time="2024-06-01"
+        ).geometry.attrs["units"]
+        == "?C"
     )

@@ -17,6 +17,7 @@ from foreframe.data.summary import Readings, Summary
 from foreframe.errors import InputError, quoted
 from foreframe.reading.grids import covariates
 from foreframe.reading.grids.formats.cf import NAMELESS, NOTE
+from foreframe.reading.grids.formats.lazy import MOST_FRAME_VALUES
 from foreframe.reading.grids.frames import PlacedFrames, StoredFrames, sample_of, whole
 from foreframe.reading.grids.geometry import difference, geometry_of
 from foreframe.reading.grids.missing import MaskedFrames
@@ -29,7 +30,6 @@ from foreframe.reading.grids.timeline import FrameTimes, consecutive, placed
 
 MOST_HELD_VALUES = 64_000_000  # larger grids stay on disk
 MOST_OPEN_FILE_VALUES = 250_000_000  # an open file cannot be opened again, so it is read whole
-MOST_FRAME_VALUES = 100_000_000
 _SAMPLE_VALUES = 8_000_000
 
 

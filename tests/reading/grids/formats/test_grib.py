@@ -98,3 +98,13 @@ def test_a_message_with_a_false_length_is_refused_before_it_is_decoded(sample, t
         (tmp_path / "a.grib").write_bytes(whole + damaged)
         with pytest.raises(ff.InputError, match=f"message at byte {len(whole):,} is damaged"):
             ff.read(tmp_path / "a.grib", freq="h")
+
+
+def test_a_grid_that_is_larger_than_its_values_is_refused(tmp_path):
+    content = bytearray(grib_message([1, 2]))
+    grid_section = 16 + int.from_bytes(content[16:20])
+    assert content[grid_section + 4] == 3
+    content[grid_section + 30] = 0x70  # the first byte of the count of columns
+    (tmp_path / "a.grib").write_bytes(content)
+    with pytest.raises(ff.InputError, match="count of values"):
+        ff.read(tmp_path / "a.grib", freq="h")

@@ -13,7 +13,7 @@ import xarray as xr
 from foreframe.data.placement import projected_coords
 from foreframe.errors import require_extra
 from foreframe.reading.grids.formats.cf import NAMELESS, declared_scaling, plain_word
-from foreframe.reading.grids.formats.lazy import lazy_variable
+from foreframe.reading.grids.formats.lazy import check_cells, lazy_variable
 from foreframe.reading.grids.formats.packing import Packing, dry_value, unknown_scaling
 from foreframe.reading.grids.sources import picture_refusal
 
@@ -46,10 +46,13 @@ def _dataset(image: Any, label: str) -> xr.Dataset:
         raise picture_refusal(label)
     if np.dtype(image.dtypes[0]).kind not in "iuf":
         raise ValueError(f"its cells are {image.dtypes[0]}")
+    check_cells(image.height * image.width)
     shared = _tags(image.tags())
     tags = [shared | _tags(image.tags(band)) for band in image.indexes]
     units = image.units[0] or tags[0].get("units") or tags[0].get("unit")
-    packings = [_packing(image, band, tags[band], units, label) for band in range(image.count)]
+    # rasterio goes through all bands for each of these fields, so each is asked for once.
+    stated = zip(image.scales, image.offsets, image.nodatavals, tags, strict=True)
+    packings = [_packing(*band, units, label) for band in stated]
     times = _times(image.descriptions)
     # `dims` can say that a stack's bands are times, so a lone band gets no axis.
     bands = {"band" if times is None else "time": image.count} if image.count > 1 else {}
@@ -81,9 +84,15 @@ def _tags(stated: dict[str, str]) -> dict[str, str]:
     return tags
 
 
-def _packing(image: Any, band: int, tags: dict[str, str], units: str | None, label: str) -> Packing:
+def _packing(
+    gain: float,
+    offset: float,
+    nodata: float | None,
+    tags: dict[str, str],
+    units: str | None,
+    label: str,
+) -> Packing:
     others = {name: value for name, value in tags.items() if name not in _GAINS + _OFFSETS}
-    gain, offset = image.scales[band], image.offsets[band]
     if (gain, offset) == (1, 0):  # GDAL's own fields state nothing, so the tags are asked
         if stated := declared_scaling(others):
             raise unknown_scaling(label, stated)
@@ -92,7 +101,7 @@ def _packing(image: Any, band: int, tags: dict[str, str], units: str | None, lab
             offset = next((float(tags[name]) for name in _OFFSETS if name in tags), 0.0)
         except ValueError as error:
             raise unknown_scaling(label, str(error)) from None
-    codes = [image.nodatavals[band], *(tags.get(name) for name in _MISSING)]
+    codes = [nodata, *(tags.get(name) for name in _MISSING)]
     missing = tuple(float(code) for code in codes if code is not None)
     undetect = float(tags["undetect"]) if "undetect" in tags else None
     if undetect is None or units:
@@ -114,8 +123,9 @@ def _read(
     window = (rows.start, rows.stop), (columns.start, columns.stop)
     picked = range(image.count)[bands[0]] if bands else [0]
     out = np.empty((len(picked), rows.stop - rows.start, columns.stop - columns.start), dtype)
+    flags = image.mask_flag_enums
     for band, values in zip(picked, out, strict=True):
         packings[band].decoded(image.read(band + 1, window=window), values)
-        if any(flag.name == "per_dataset" for flag in image.mask_flag_enums[band]):
+        if any(flag.name == "per_dataset" for flag in flags[band]):
             values[image.read_masks(band + 1, window=window) == 0] = np.nan
     return out if bands else out[0]

@@ -13,7 +13,7 @@ import xarray as xr
 from foreframe.data.placement import WGS84, projected_coords, to_projection
 from foreframe.errors import require_extra
 from foreframe.reading.grids.formats.grib_framing import message_spans
-from foreframe.reading.grids.formats.lazy import lazy_variable
+from foreframe.reading.grids.formats.lazy import check_cells, lazy_variable
 from foreframe.reading.grids.formats.packing import NO_ECHO_DBZ, Packing
 
 _PARAMETER_KEYS = ("discipline", "parameterCategory", "parameterNumber")
@@ -21,6 +21,7 @@ _PARAMETER_KEYS = ("discipline", "parameterCategory", "parameterNumber")
 _VARIABLE_KEYS = ("paramId", *_PARAMETER_KEYS, "typeOfLevel", "stepType", "numberOfPoints")
 _MAP_KEYS = ("validityDate", "validityTime", "level:float", "number")
 _RUN_KEYS = ("dataDate", "dataTime")
+_MISSING = 2**31 - 1  # what ecCodes gives for a whole number that is not stated
 
 # NOAA's Multi-Radar Multi-Sensor system (MRMS) has parameters of its own, which ecCodes does not
 # know, and marks gaps with numbers that only its tables state. These are (category, number).
@@ -42,6 +43,7 @@ def open_grib(file: Any) -> xr.Dataset:
     fields = _fields_of(file)
     variables: dict[tuple[Any, ...], dict[tuple[Any, ...], Any]] = defaultdict(dict)
     for place, field in fields.items():
+        _check_size(field)
         variable, which, run = (
             tuple(field.get(key) for key in keys) for keys in (_VARIABLE_KEYS, _MAP_KEYS, _RUN_KEYS)
         )
@@ -52,6 +54,18 @@ def open_grib(file: Any) -> xr.Dataset:
         raise ValueError("it holds no GRIB message")
     places = ([place for _, place in maps.values()] for maps in variables.values())
     return _together([_array(_Some(fields, each)) for each in places])
+
+
+def _check_size(field: Any) -> None:
+    check_cells(points := field["numberOfPoints"])
+    # A reduced grid leaves its columns "missing", since each row has its own count.
+    sides = field.get("Nx"), field.get("Ny")
+    is_whole = None not in sides and _MISSING not in sides
+    is_regular = field["gridType"].startswith("regular")
+    if field["numberOfValues"] > points or (
+        sides[0] * sides[1] != points if is_whole else is_regular
+    ):
+        raise ValueError("the size of a message's grid differs from its count of values")
 
 
 def _fields_of(file: Any) -> Mapping[Any, Any]:

@@ -9,6 +9,14 @@ from xarray.core import indexing
 
 Reader = Callable[[tuple[slice, ...]], np.ndarray]  # gets a slice with both ends for each axis
 
+MOST_FRAME_VALUES = 100_000_000
+
+
+def check_cells(cells: int) -> None:
+    """Refuse a stated size before any coordinates are made for it."""
+    if cells > MOST_FRAME_VALUES:
+        raise ValueError(f"it states {cells:,} cells, and the limit is {MOST_FRAME_VALUES:,}")
+
 
 def lazy_variable(
     sizes: Mapping[Any, int], dtype: Any, read: Reader, attrs: Mapping[Any, Any]
