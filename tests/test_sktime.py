@@ -46,3 +46,10 @@ def test_a_fitted_folder_gets_its_exogenous_data(tmp_path):
 def test_a_model_that_needs_training_is_refused():
     with pytest.raises(ff.InputError, match="needs training"):
         ForeframeForecaster("lstm").fit(sales()[0])
+
+
+def test_exogenous_data_moves_the_forecast_with_no_training():
+    y, offers = sales()
+    forecaster = ForeframeForecaster().fit(y[:-14], offers[:-14])
+    assert (forecaster.predict(range(1, 15), offers[-14:]) - y[-14:]).abs().mean() < 4
+    assert (forecaster.predict(range(1, 15)) - y[-14:]).abs().mean() > 6
