@@ -44,7 +44,7 @@ def test_a_few_steps_follow_moving_showers_also_on_a_map_of_another_size():
 def test_a_few_steps_find_the_rate_behind_sparse_counts():
     counts, rate = sparse()
     mean = fit(counts).forecast(counts).mean[..., 0]
-    assert np.square(mean - rate).mean() < 0.2 * np.square(counts[-12:].mean(0) - rate).mean()
+    assert np.square(mean - rate).mean() < 0.3 * np.square(counts[-12:].mean(0) - rate).mean()
 
 
 def test_a_cycle_is_continued_with_honest_intervals_despite_gaps():

@@ -49,10 +49,16 @@ def _patterns(frames: np.ndarray) -> np.ndarray:
     anomalies = frames - known_mean(frames, 0)
     anomalies /= np.sqrt(known_mean(anomalies**2, (0, 1, 2))) + 1e-300
     rows = np.nan_to_num(anomalies).reshape(len(frames), -1).astype(np.float32)
-    basis = np.random.default_rng(0).standard_normal((len(rows), _PATTERNS), np.float32)
+    basis = leading_vectors(rows, _PATTERNS)
+    return np.where(np.isnan(frames).all((1, 2, 3)), np.nan, basis.T.astype(float))
+
+
+def leading_vectors(rows: np.ndarray, count: int) -> np.ndarray:
+    """(rows, count) about the leading left singular vectors; fewer if there are fewer rows."""
+    basis = np.random.default_rng(0).standard_normal((len(rows), count), np.float32)
     for _ in range(4):  # subspace iteration, which is far cheaper than a whole decomposition
         basis = np.linalg.qr(rows @ (rows.T @ basis)).Q
-    return np.where(np.isnan(frames).all((1, 2, 3)), np.nan, basis.T.astype(float))
+    return basis
 
 
 def _repeats(values: np.ndarray, period: int) -> bool:

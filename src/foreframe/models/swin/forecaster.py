@@ -22,6 +22,7 @@ from foreframe.models.swin.footprint import require_room
 from foreframe.models.swin.inputs import Example, Plan, ahead_of, inputs_of, stacked
 from foreframe.models.swin.lattices import Head, on_coarsest_lattice, on_lattice
 from foreframe.models.swin.network import Swin, SwinConfig
+from foreframe.models.swin.patterns import correction
 from foreframe.models.swin.planning import plan_at, require_dates
 from foreframe.models.swin.pretrained import PretrainedSwin, bundled
 from foreframe.models.swin.pyramid import filled_in, lattice
@@ -107,18 +108,29 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         size, device = (data.shape[1], data.shape[2]), next(self.network.parameters()).device
         dtype = np.result_type(data.frames.dtype, np.float32)
         found = np.empty((1 + len(levels), len(origins), len(leads), *data.shape[1:]), dtype)
+        plans = [self._plan_at(data, origin) for origin in origins.tolist()]
         with torch.inference_mode():
             # Whole maps are filled in last, when the network's own large maps have been let go.
             parts = [
                 (where, floor, *self._coarse(head, size, found[0, *where, 0, 0].size, levels))
-                for *where, head, floor in self._heads(data, origins, leads, device)
+                for *where, head, floor in self._heads(data, origins, plans, leads, device)
             ]
             while parts:
                 where, floor, fields, grain = parts.pop()
                 for place, coarse in enumerate(fields):
                     maps = filled_in(torch.from_numpy(coarse), size, grain).movedim(1, -1)
                     np.add(maps.numpy(), floor[:, None, None, None], out=found[place, *where])
+        for place, plan in enumerate(() if isinstance(self.network, Swin) else plans):
+            change = correction(
+                data, int(origins[place]), replace(plan, leads=leads), found[0, place]
+            )
+            if change is not None:
+                found[:, place] += change
         return Prediction(found[0], np.moveaxis(found[1:], 0, -1))
+
+    def _plan_at(self, data: Grid, origin: int) -> Plan:
+        fitted = isinstance(self.network, Swin)
+        return self.plan if fitted else plan_at(data, origin, self.plan.holidays)
 
     def _coarse(
         self, head: Head, size: tuple[int, int], maps: int, levels: tuple[float, ...]
@@ -135,7 +147,12 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         return [held[0].copy(), *np.moveaxis(quantiles, -1, 0)], grain
 
     def _heads(
-        self, data: Grid, origins: np.ndarray, leads: tuple[int, ...], device: torch.device
+        self,
+        data: Grid,
+        origins: np.ndarray,
+        plans: list[Plan],
+        leads: tuple[int, ...],
+        device: torch.device,
     ) -> Iterator[tuple[slice, slice, Head, np.ndarray]]:
         """For some origins and leads at a time: their head, and the floor under its values."""
         network, frame = self.network, math.prod(data.shape[1:])
@@ -146,7 +163,7 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         require_room(config, data.shape[1:], batch, device, training=False)
         for start in range(0, len(origins), batch):
             chosen = slice(start, start + batch)
-            for first, wanted, plan in self._plans(data, int(origins[start]), leads):
+            for first, wanted, plan in self._plans(data, plans[start], leads):
                 places = torch.tensor(places_among(plan.leads, wanted), device=device)
                 inputs = _inputs(plan, data, origins[chosen].tolist(), wanted, device)
                 if isinstance(network, Swin):
@@ -161,13 +178,12 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
                     yield chosen, some, partial(head, leads=part), floor.cpu().numpy()
 
     def _plans(
-        self, data: Grid, origin: int, leads: tuple[int, ...]
+        self, data: Grid, plan: Plan, leads: tuple[int, ...]
     ) -> Iterator[tuple[int, tuple[int, ...], Plan]]:
         """Runs of the leads, each with the place of its first lead and the plan that serves it."""
         if isinstance(self.network, Swin):
             yield 0, leads, self.plan
             return
-        plan = plan_at(data, origin, self.plan.holidays)
         count = max(12, _PLANNED_VALUES // (math.prod(data.shape[1:]) * (1 + 4 * plan.profiles)))
         for first in range(0, len(leads), count):
             wanted = leads[first : first + count]
