@@ -11,6 +11,7 @@ def threads_over(tuner, steps, seconds):
     """The threads of each step on a simulated machine, where `seconds` maps threads to its time."""
     used = []
     for _ in range(steps):
+        tuner.before_step()
         used.append(torch.get_num_threads())
         tuner.after_step(seconds[used[-1]])
     return used
@@ -26,7 +27,14 @@ def test_threads_are_given_up_while_a_core_is_held_and_taken_back_afterwards():
 
 def test_a_slightly_quicker_trial_gives_up_no_threads():
     with using_threads(2):
-        assert threads_over(ThreadTuner(), 200, {1: 0.09, 2: 0.1}).count(2) > 180
+        tuner = ThreadTuner()
+        threads_over(tuner, 20, {1: 0.17, 2: 0.1})
+        assert threads_over(tuner, 200, {1: 0.09, 2: 0.1}).count(2) > 180
+
+
+def test_a_crowded_machine_costs_little_from_the_first_step():
+    with using_threads(2):
+        assert threads_over(ThreadTuner(), 300, {1: 0.1, 2: 5.0}).count(2) == 1
 
 
 @pytest.fixture
@@ -38,20 +46,15 @@ def threads_of_steps(monkeypatch):
         return step(*arguments)
 
     monkeypatch.setattr(Learner, "step", recorded)
-    monkeypatch.setattr(ThreadTuner, "after_step", lambda *_: torch.set_num_threads(1))
     with using_threads(2):
         yield used
         assert torch.get_num_threads() == 2
 
 
-@pytest.mark.parametrize(("limit", "after"), [({"steps": 3}, 2), ({"time_limit": 0.01}, 1)])
-def test_only_a_timed_run_changes_its_threads(threads_of_steps, monkeypatch, limit, after):
-    validate, seen = Learner.validate, []
-    monkeypatch.setattr(
-        Learner, "validate", lambda self: seen.append(torch.get_num_threads()) or validate(self)
-    )
+@pytest.mark.parametrize(("limit", "threads"), [({"steps": 3}, 2), ({"time_limit": 0.01}, 1)])
+def test_only_a_timed_run_changes_its_threads(threads_of_steps, limit, threads):
     ff.fit(sample("grid"), 2, "swinunet3d", settings=quick("swinunet3d")["settings"], **limit)
-    assert (threads_of_steps[0], seen[-1]) == (2, after)
+    assert set(threads_of_steps) == {threads}
 
 
 @pytest.mark.parametrize(("batch", "threads"), [(16, 1), (64, 2)])

@@ -91,5 +91,5 @@ def _logits(query: Tensor, key: Tensor, bias: Tensor, mask: Tensor | None, out: 
 def _exponentiate(logits: Tensor, largest: Tensor, mask: Tensor | None) -> None:
     logits.sub_(largest)
     if mask is not None:  # masked weights would be subnormal numbers, which multiply slowly
-        F.threshold_(logits, _NEGLIGIBLE, -math.inf)
+        F.threshold(logits, _NEGLIGIBLE, -math.inf, inplace=True)
     logits.exp2_()

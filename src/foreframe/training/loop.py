@@ -112,6 +112,8 @@ class _TrainingRun:
     def _step(self) -> None:
         tally, share = self.tally, self._share()
         rate = self.recipe.rate_factor(share, tally.halvings)
+        if self.tuner is not None:
+            self.tuner.before_step()
         loss = self.learner.step(self.budget.seed, tally.step, share, rate)
         self.step_seconds = self._lap()
         if self.tuner is not None:

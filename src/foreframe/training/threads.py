@@ -10,9 +10,8 @@ from statistics import fmean
 
 import torch
 
-_SPELL_SECONDS, _SPELL_STEPS = 0.25, 2  # the least over which a speed is measured
-_SPELLS_A_ROUND = 20
-_TRIAL = 2  # its place in a round; the very first spell is slow, since it warms up
+_SPELL_SECONDS = 0.25  # the least time over which a speed is measured
+_PAUSE = 20  # from one trial to the next, in the trial's own length
 _CLEARLY = 0.8  # steps differ in cost, so threads are given up only for this share of the time
 
 
@@ -33,20 +32,36 @@ def _set_threads(count: int) -> None:
 
 
 class ThreadTuner:
-    """Now and then tries half of the threads, or all of them again, and keeps the quicker."""
+    """Keeps to half of the threads or all of them, and now and then tries the other number.
+
+    It begins with half, which can cost twice the time at most. Too many can cost far more.
+    """
 
     def __init__(self) -> None:
-        most = torch.get_num_threads()
-        self._kept, self._other = most, max(1, most // 2)
-        self._spell, self._seconds, self._usual = 0, list[float](), 0.0
+        self._other = torch.get_num_threads()
+        self._kept, self._is_trial = max(1, self._other // 2), False
+        self._spell: list[float] = []  # the seconds of its steps so far
+        self._usual = self._pause = 0.0  # seconds of a step, and until the next trial
+        _set_threads(self._kept)
+
+    def before_step(self) -> None:
+        """Only training steps take part in a trial."""
+        _set_threads(self._other if self._is_trial else self._kept)
 
     def after_step(self, seconds: float) -> None:
-        """Take in how long a step was, and set the threads for the next."""
-        self._seconds.append(seconds)
-        if len(self._seconds) < _SPELL_STEPS or sum(self._seconds) < _SPELL_SECONDS:
-            return
-        mean, margin = fmean(self._seconds), _CLEARLY if self._other < self._kept else 1.0
-        if self._spell == _TRIAL and mean < margin * self._usual:
-            self._kept, self._other = self._other, self._kept
-        self._spell, self._seconds, self._usual = (self._spell + 1) % _SPELLS_A_ROUND, [], mean
-        _set_threads(self._other if self._spell == _TRIAL else self._kept)
+        """Take in how long the step was."""
+        self._spell.append(seconds)
+        if sum(self._spell) >= _SPELL_SECONDS:
+            self._end_spell(fmean(self._spell), sum(self._spell))
+            self._spell = []
+        _set_threads(self._kept)
+
+    def _end_spell(self, mean: float, total: float) -> None:
+        if self._is_trial:
+            if mean < self._usual * (_CLEARLY if self._other < self._kept else 1):
+                self._kept, self._other = self._other, self._kept
+            self._is_trial, self._pause = False, _PAUSE * total
+        else:
+            self._pause -= total
+            # The very first spell warms up, so it is nothing to compare with.
+            self._is_trial, self._usual = self._pause <= 0 < self._usual, mean
