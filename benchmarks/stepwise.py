@@ -1,7 +1,9 @@
-"""The step models: `python -m benchmarks.stepwise accuracy | speed | claims`."""
+"""The step models: `python -m benchmarks.stepwise accuracy | speed | fit | claims`."""
 
 import argparse
 import json
+import subprocess
+import sys
 import time
 import timeit
 from dataclasses import replace
@@ -14,6 +16,7 @@ import torch
 
 import foreframe as ff
 from benchmarks.series_tasks import TASKS, stacked
+from foreframe import simulated
 from foreframe.core.quantiles import DECILES
 from foreframe.models.series.holdout import Holdout
 from foreframe.models.stepwise.forecaster import recipe_for
@@ -23,6 +26,7 @@ from foreframe.models.stepwise.task import StepTask
 from foreframe.models.stepwise.tokens import Tokenizer
 from foreframe.training.learner import Learner
 from foreframe.training.process_group import ProcessGroup
+from foreframe.training.threads import using_threads
 from tests.models.stepwise.plain_stepwise import PlainTransformer, plain_sampled_predictions
 
 # Each changes one thing from the default.
@@ -133,8 +137,32 @@ def speed(options):
     print(f"1,000 sensors: {cached:.2f} s cached, {uncached:.1f} s not, {uncached / cached:.1f}x")
 
 
+def fit(options):
+    """Short fits on one thread, on all, and on all while another program holds a core."""
+    sensors, city = ff.read(simulated.sensors(), id="sensor"), ff.read(simulated.city())
+    ff.fit(sensors, 2, "stepwise", steps=1)
+
+    def row(label):
+        began, used = time.perf_counter(), time.process_time()
+        ff.fit(sensors, 48, "stepwise", steps=12)
+        wall, used = time.perf_counter() - began, time.process_time() - used
+        history = ff.fit(city, 3, "swinunet3d", time_limit=15, settings={"dim": 16}).history
+        rate = history.step.iloc[-1] / history.seconds.iloc[-1]
+        print(f"| {label} | {wall:.1f} | {used:.1f} | {rate:.2f} |", flush=True)
+
+    print("| Threads | stepwise, 12 steps, s | Processor s | Timed swinunet3d, steps a second |")
+    with using_threads(1):
+        row("one")
+    row("all")
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            row("all, with one core held")
+        finally:
+            busy.kill()
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, speed, claims)}
+    parts = {part.__name__: part for part in (accuracy, speed, fit, claims)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--seeds", type=int, nargs="+")

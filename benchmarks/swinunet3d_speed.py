@@ -1,8 +1,9 @@
 """SwinUNet3D beside its plain version, and one stage beside MONAI's.
 
-    python -m benchmarks.swinunet3d_speed [CASE ...] [--device cuda] [--compile]
+    python -m benchmarks.swinunet3d_speed [CASE ...] [--device cuda] [--compile] [--processor-time]
 
-Each row runs in a process of its own, for its peak memory. MONAI is skipped if not installed.
+Each row runs in a process of its own, for its peak memory. MONAI is skipped if not installed, and
+bfloat16 where it would be emulated.
 """
 
 import argparse
@@ -10,19 +11,23 @@ import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from multiprocessing import get_context
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from foreframe.nn import build
 from foreframe.nn.blocks import SwinStage
-from foreframe.training.devices import autocast
+from foreframe.training.devices import autocast, has_bfloat16
 from tests.models.swinunet3d import plain_swin
 
-_SECONDS, _MOST_CALLS = 3.0, 20  # of repeats after the first call; there is at least one
+_SECONDS, _MOST_CALLS = 3.0, 20  # of repeats after the first call
+_LONG = 15.0  # seconds; a first call as long as this is not repeated
+
+Timer = Callable[[], float]
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def stage_call(case: Case, version: str, device: torch.device) -> Callable[[], t
 
 
 def call_of(case: Case, version: str, precision: str, device: torch.device) -> Callable[[], object]:
-    mixed = partial(autocast, device, precision)
+    mixed = partial(autocast, torch.device("cpu") if device.type == "meta" else device, precision)
     if case.work == "stage":
         return torch.no_grad()(mixed()(stage_call(case, version, device)))
     batch, rows, columns, channels = case.shape
@@ -85,28 +90,40 @@ def call_of(case: Case, version: str, precision: str, device: torch.device) -> C
     return step
 
 
-def measure(case: Case, version: str, precision: str, device: torch.device) -> tuple[float, ...]:
+def measure(
+    case: Case, version: str, precision: str, device: torch.device, timer: Timer
+) -> tuple[float, ...]:
     """Seconds of the first call and of the best one, and the peak gigabytes."""
     torch.manual_seed(0)
     call, times = call_of(case, version, precision, device), []
-    while sum(times[1:]) < _SECONDS and len(times) < _MOST_CALLS:
-        began = time.perf_counter()
+    while sum(times[1:]) < _SECONDS and len(times) < _MOST_CALLS and sum(times) < _LONG:
+        began = timer()
         call()
         if device.type == "cuda":
             torch.cuda.synchronize(device)
-        times.append(time.perf_counter() - began)
+        times.append(timer() - began)
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts KiB
     peak = torch.cuda.max_memory_allocated(device) if device.type == "cuda" else resident
     return times[0], min(times), peak / 1e9
 
 
-def matrix_rate() -> float:
+def gigaflop(case: Case) -> float:
+    """In the matrix products of foreframe's version, with no branch dropped or computed twice."""
+    forward = replace(case, work="forward") if case.work == "step" else case
+    with torch.device("meta") as meta:
+        call = call_of(forward, "foreframe", "float32", meta)
+    with FlopCounterMode(display=False) as counter:
+        call()
+    return counter.get_total_flops() * (3 if case.work == "step" else 1) / 1e9
+
+
+def matrix_rate(timer: Timer) -> float:
     """GFLOP/s of a large float32 product on the processor, to compare machines by."""
     matrix, times = torch.rand(2048, 2048), []
     for _ in range(12):
-        began = time.perf_counter()
+        began = timer()
         matrix @ matrix
-        times.append(time.perf_counter() - began)
+        times.append(timer() - began)
     return 2 * 2048**3 / min(times) / 1e9
 
 
@@ -115,22 +132,25 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--compile", action="store_true", help="add rows for torch.compile")
+    parser.add_argument("--processor-time", action="store_true", help="for one thread")
     given = parser.parse_args()
-    print(
-        f"torch {torch.__version__}, {torch.get_num_threads()} threads, {matrix_rate():.0f} GFLOP/s"
-    )
+    timer = time.process_time if given.processor_time else time.perf_counter
+    precisions, rate = ["float32", *["bfloat16"] * has_bfloat16(given.device)], matrix_rate(timer)
+    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, {rate:.0f} GFLOP/s")
     print("| Case | Version | Precision | First call, s | Best, s | Speed-up | Peak GB |")
     for name in given.cases or CASES:
         case, baseline = CASES[name], None
         versions = ["plain"] if case.work != "stage" else ["MONAI"] if find_spec("monai") else []
         for version in [*versions, "foreframe", *["compiled"] * given.compile]:
-            for precision in ("float32", "bfloat16"):
+            for precision in precisions:
                 with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                    job = fresh.submit(measure, case, version, precision, given.device)
+                    job = fresh.submit(measure, case, version, precision, given.device, timer)
                 first, best, peak = job.result()
                 baseline = baseline or best
                 figures = f"{first:.3g} | {best:.3g} | {baseline / best:.1f}x | {peak:.2f}"
                 print(f"| {name} | {version} | {precision} | {figures} |", flush=True)
+        if given.device.type == "cpu":
+            print(f"| {name} | products alone | float32 | | {gigaflop(case) / rate:.3g} | | |")
 
 
 if __name__ == "__main__":

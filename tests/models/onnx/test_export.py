@@ -75,6 +75,7 @@ def test_the_example_needs_only_numpy_and_onnx_runtime(bundled_file, tmp_path):
     )
     command = [sys.executable, "-c", script, EXAMPLE, bundled_file, tmp_path / "one.csv", "90"]
     found = pd.read_csv(io.BytesIO(subprocess.check_output(command)), parse_dates=["time"])
+    found["time"] = found.time.dt.as_unit("us")  # pandas 2 parses to nanoseconds
     expected = ff.forecast(data, 90).to_pandas()[found.columns]
     pd.testing.assert_frame_equal(found, expected, rtol=0, atol=4e-4)
 

@@ -31,7 +31,8 @@ def imported(tmp_path, weights, **options):
     return ff.traffic4cast.import_checkpoint(tmp_path / "weights.safetensors", **options)
 
 
-def test_the_output_is_the_authors(real_data):
+def test_the_output_is_the_authors(real_data, monkeypatch):
+    monkeypatch.setattr("foreframe.nn.narrow_heads._FEWEST_WEIGHTS", 0)
     path = real_data / "reference/swinunet3d_small.safetensors"
     reference, model = load_file(path), ff.traffic4cast.import_checkpoint(path)
     for gradient in (False, True):
