@@ -78,6 +78,11 @@ def test_a_zip_of_empty_tables_is_refused(read):
         read(file.getvalue())
 
 
+def test_zeros_up_to_the_end_of_the_table_count_against_the_limit_on_steps():
+    with pytest.raises(ff.InputError, match="with zeros up to the table's end"):
+        ff.read(FRAME.assign(unique_id=list("abcdef")), freq="1us", aggregate="sum")
+
+
 def test_bzip2_is_read_at_any_level(read):
     assert read(bz2.compress(FRAME.to_csv(index=False).encode(), 1)).values[:, 0].tolist() == LEVELS
 

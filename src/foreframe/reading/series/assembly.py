@@ -18,7 +18,7 @@ def assemble(
     columns: Columns, placement: Placement, locations: np.ndarray | None, notes: list[str]
 ) -> Series:
     """Each series ends at its last reading, or at the last known-future value after that."""
-    placement = until_table_end(placement)
+    placement = until_table_end(placement, len(columns.targets) + len(columns.covariates))
     offsets = placement.offsets
     targets = [
         _on_steps(columns.readings[name], placement, _how(name, columns, placement.aggregate))

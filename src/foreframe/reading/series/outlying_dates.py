@@ -44,11 +44,16 @@ def without_outlying_dates(
     return np.flatnonzero(~outlying)
 
 
+def has_room(steps: float, rows: int, width: int) -> bool:
+    """Whether so many steps of `width` columns are within the limit for these rows."""
+    return float(steps) * width <= _FREE_CELLS or steps <= _CELLS_PER_READING * rows
+
+
 def check_span(
     table: Table, rows: SortedRows, used: np.ndarray | slice, slots: Slots, width: int, steps: int
 ) -> None:
     """Refuse, before any memory is spent on it, an axis that would be almost all gaps."""
-    if int(steps) * width <= _FREE_CELLS or steps <= _CELLS_PER_READING * len(slots.slots):
+    if has_room(steps, len(slots.slots), width):
         return
     jump = int(np.diff(slots.slots).argmax())
     before, after = (

@@ -6,13 +6,15 @@ import numpy as np
 
 from foreframe.core.calendar import DAY
 from foreframe.core.wording import counted
+from foreframe.errors import InputError
+from foreframe.reading.series.outlying_dates import has_room
 from foreframe.reading.series.placement import Placement
 
 _ENOUGH_ROWS = 0.78  # of the usual number; a month of four weeks beside those of five passes
 _PEERS = 5  # the periods that show the usual number
 
 
-def until_table_end(placement: Placement) -> Placement:
+def until_table_end(placement: Placement, width: int) -> Placement:
     """Series that are zero where they have no row go on, as zeros, until the table ends."""
     if placement.zeros is None or placement.steps is None or placement.clock.freq is None:
         return placement
@@ -20,6 +22,11 @@ def until_table_end(placement: Placement) -> Placement:
     end = clock.advance(placement.starts, sizes - 1).max()
     reach = clock.steps_to(placement.starts, np.full(len(sizes), end)) + 1
     added = np.where(placement.zeros, (reach - sizes).clip(0), 0)
+    if not has_room(steps := (sizes + added).sum(dtype=float), len(placement.steps), width):
+        raise InputError(
+            f"with zeros up to the table's end, {counted(len(placement.steps), 'row')} would fill "
+            f"{steps:,.0f} steps of {clock.freq}; pass a longer --freq, or --absent missing"
+        )
     shifts = np.append(0, added.cumsum())
     series = np.searchsorted(placement.offsets, placement.steps, side="right") - 1
     return replace(
