@@ -1,6 +1,8 @@
 """The commands, and what happens when one of them fails."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import sys
@@ -62,6 +64,13 @@ def _prepare_output() -> None:
     sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no letters for sparklines
 
 
+def _spare_the_collector() -> None:
+    """Each full collection walks all of torch and pandas, as they load and again as Python ends."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 100)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake or a failed write ends in its cause and exit status 2."""
     log, handler = logging.getLogger("foreframe"), logging.StreamHandler()
@@ -69,6 +78,8 @@ def main(arguments: list[str] | None = None) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     _prepare_output()
+    if arguments is None:  # then the process is the command's own
+        _spare_the_collector()
     try:
         typed = sys.argv[1:] if arguments is None else arguments
         app(arguments, prog_name="foreframe", obj=[*map(without_passwords, typed)])

@@ -1,5 +1,7 @@
 """The commands `forecast`, `fit` and `backtest`."""
 
+import atexit
+import gc
 import os
 import runpy
 import shlex
@@ -316,6 +318,7 @@ def _own_function(name: str) -> Callable[..., Any] | None:
     file, _, function = name.rpartition(":")
     if not file.endswith(".py"):
         return None
+    atexit.unregister(gc.freeze)  # a file that this code leaves open is flushed by the collector
     found: object = runpy.run_path(file).get(function)
     if not callable(found):
         raise InputError(f'"{file}" has no function "{function}"')

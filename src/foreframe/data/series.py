@@ -126,10 +126,14 @@ class Series:
         One id column is that index, in its own type. Several are joined in it, as in `north/3`,
         and are also the columns. Located sensors have `latitude` and `longitude` too.
         """
-        labels = pd.Index(self.ids, dtype="str")
-        table = pd.DataFrame(index=labels) if self.id_columns is None else self.id_columns
-        table = table.loc[labels]
-        table = table.set_index(table.columns[0]) if table.shape[1] == 1 else table
+        table = self.id_columns
+        if table is None:
+            table = pd.DataFrame(index=pd.Index(self.ids, dtype="str"))
+        elif tuple(table.index.tolist()) != self.ids:  # some series were left out
+            table = table.loc[list(self.ids)]
+        if table.shape[1] == 1:
+            ((name, column),) = table.items()
+            table = pd.DataFrame(index=pd.Index(column, name=name))
         if self.locations is None:
             return table
         return table.assign(latitude=self.locations[:, 0], longitude=self.locations[:, 1])

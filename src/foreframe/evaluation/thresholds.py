@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
 from foreframe.core.settings import is_number
 from foreframe.errors import InputError
@@ -62,6 +61,8 @@ class Thresholds:
     def _of_map(
         self, level: float, mean: np.ndarray, chances: np.ndarray, truth: np.ndarray
     ) -> list[tuple[float, float]]:
+        from scipy.ndimage import uniform_filter  # slow to import, and few backtests need it
+
         known = np.isfinite(mean) & np.isfinite(truth)
         said, seen = (known & (each > level) for each in (mean, truth))
         # FSS is defined with the threshold itself counted in, which at 0 would count every cell.

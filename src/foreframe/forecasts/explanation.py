@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import uniform_filter1d
 
 from foreframe.core.calendar import CYCLE_SECONDS
 from foreframe.core.metrics import known_mean
@@ -92,6 +91,8 @@ def _cycles(
 
 def _moving_mean(paths: np.ndarray, period: int) -> np.ndarray:
     """The mean of the turn around each step. In gaps and past the end, the last turn repeats."""
+    from scipy.ndimage import uniform_filter1d  # slow to import, and a plain forecast needs none
+
     longer = np.pad(paths, ((0, 0), (0, period)), constant_values=np.nan)
     for _ in range(2):
         np.copyto(

@@ -4,11 +4,10 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
-from scipy import sparse
 
 from foreframe.core.files import path_of
 from foreframe.data.grid import WHOLE, Grid
@@ -19,6 +18,9 @@ from foreframe.reading.grids.geometry import difference, geometry_of
 from foreframe.reading.grids.opening import guarded, label_of, open_source
 from foreframe.reading.grids.parts import part_of
 from foreframe.reading.grids.sources import is_grid
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _GEO = ("shapely", "rasterio", "pyproj")
 _MOST_MASK_VALUES = 250_000_000
@@ -32,7 +34,7 @@ class Regions:
     """Named parts of one map. They may overlap."""
 
     names: list[str]
-    weights: sparse.csr_array  # (regions, cells): the area that each has in each cell
+    weights: "csr_array"  # (regions, cells): the area that each has in each cell
     on_map: np.ndarray  # (regions,) the share of each that lies on the map
     outlines: Callable[[], list[str]]  # as GeoJSON geometries
     notes: tuple[str, ...] = ()
@@ -153,12 +155,14 @@ def _labelled(mask: np.ndarray) -> Iterator[_Weighted]:
         yield f"{label:.0f}", own, np.ones(len(own))
 
 
-def _weights(parts: list[_Weighted], grid: Grid) -> sparse.csr_array:
+def _weights(parts: list[_Weighted], grid: Grid) -> "csr_array":
+    from scipy.sparse import csr_array  # slow to import, and only regions need it
+
     _, height, width, _ = grid.shape
     cells, shares = (np.concatenate([part[field] for part in parts]) for field in (1, 2))
     rows = np.repeat(np.arange(len(parts)), [len(part[1]) for part in parts])
     areas = _sides(grid, "y", height)[cells // width] * _sides(grid, "x", width)[cells % width]
-    return sparse.csr_array((shares * areas, (rows, cells)), (len(parts), height * width))
+    return csr_array((shares * areas, (rows, cells)), (len(parts), height * width))
 
 
 def _sides(grid: Grid, axis: str, size: int) -> np.ndarray:

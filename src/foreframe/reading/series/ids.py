@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.extensions import ExtensionArray
 
 from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.labels import read_labels
@@ -20,15 +21,15 @@ def id_columns(table: Table, names: tuple[str, ...], rows: SortedRows) -> pd.Dat
         return None
     firsts = rows.positions(rows.bounds[:-1])
     columns = {name: _typed(table, taken(table.columns[name], firsts)) for name in names}
-    return pd.DataFrame(columns).set_axis(pd.Index(rows.ids, dtype="str"))
+    return pd.DataFrame(columns, pd.Index(rows.ids, dtype="str"), copy=False)
 
 
-def _typed(table: Table, cells: pa.ChunkedArray) -> pd.Series:
+def _typed(table: Table, cells: pa.ChunkedArray) -> ExtensionArray | np.ndarray:
     """A text file has no types, so there a column of whole numbers is taken as integers."""
     plain, from_text = decoded(cells), table.delimiter is not None
     if not is_text(plain) or (pa.types.is_dictionary(cells.type) and not from_text):
-        return cells.to_pandas()
+        return cells.to_pandas().array
     labels = read_labels(Table({"id": plain}), "id")
     texts = np.array([*labels.names, None])[labels.codes()]
     whole = from_text and labels.runs.min() >= 0 and all(map(_WHOLE.fullmatch, labels.names))
-    return pd.Series(texts.astype(np.int64)) if whole else pd.Series(texts, dtype="str")
+    return texts.astype(np.int64) if whole else pd.array(texts, "str")
