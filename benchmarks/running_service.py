@@ -29,6 +29,12 @@ class Service:
         pages = sum(int(path.read_text().split()[1]) for path in paths)
         return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
+    def cpu_seconds(self) -> float:
+        """The CPU time that all its processes have used so far."""
+        paths = (Path(f"/proc/{pid}/stat") for pid in (self.process.pid, *self.children()))
+        fields = (path.read_text().rpartition(")")[2].split() for path in paths)
+        return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
+
 
 @contextmanager
 def running_service(*arguments: object):
