@@ -54,7 +54,7 @@ def test_a_resumed_run_ends_in_the_same_weights(small, tmp_path, monkeypatch, ca
     steps = []
     assert command.main(arguments("whole")) == 0
     with monkeypatch.context() as patch:
-        patch.setattr(command, "_report", crash)
+        patch.setattr("foreframe.pretraining.command._report", crash)
         with pytest.raises(KeyboardInterrupt):
             command.main(arguments("broken"))
     assert command.main([*arguments("broken"), "--resume"]) == 0
