@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from foreframe.errors import InputError
 
 Bounds = Sequence[float | None] | None
@@ -27,11 +25,3 @@ def limits_of(bounds: Bounds) -> tuple[float, float] | None:
     if not limits[0] < limits[1]:
         raise InputError(f"bounds are {bounds}; the low one must come first and be the lower")
     return limits
-
-
-def natural_floor(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
-    """Zero for counts and amounts (never negative; whole or often zero), else minus infinity."""
-    negative = (values < 0).any(axis)
-    whole = ~(values > np.floor(values)).any(axis)
-    often_zero = (values == 0).sum(axis) >= OFTEN * (~np.isnan(values)).sum(axis)
-    return np.where(~negative & (whole | often_zero), 0.0, -np.inf)

@@ -109,7 +109,11 @@ def converted(value: Any, hint: Any, name: str) -> Any:
     elif origin is Literal:
         if value in arguments:
             return value
-    elif hint is Any or (hint is str and isinstance(value, str)) or (origin is Callable and callable(value)):
+    elif (
+        hint is Any
+        or (hint is str and isinstance(value, str))
+        or (origin is Callable and callable(value))
+    ):
         return value
     elif hint in _WORDS and str(value).lower() in _WORDS[hint]:
         return _WORDS[hint][str(value).lower()]

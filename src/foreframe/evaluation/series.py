@@ -13,6 +13,7 @@ from foreframe.data.series import Cases, Series
 from foreframe.evaluation.scores import ModelScores, count_covered, count_windows
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.forecaster import Forecaster
+from foreframe.models.origins import steps_before
 from foreframe.models.series.forecasting import forecast_series
 
 
@@ -82,7 +83,7 @@ class SeriesWindows:
         ends = np.unique(begins[self.cases.origins == own[self.cases.series]])
 
         def before(time: np.generic) -> np.ndarray:
-            return _steps_before(data, time, own)
+            return steps_before(data.clock, data.starts, np.asarray(time)).clip(0, own)
 
         enough = bisect_left(ends, own.sum() / 2, key=lambda time: before(time).sum())
         end = ends[min(enough, len(ends) - 1)]
@@ -120,16 +121,6 @@ class SeriesWindows:
         by_part = by_series.reshape(len(parts), -1)
         by_lead, covered = terms.sum(axis=(0, 2)), count_covered(truth, deciles, terms)
         return SeriesOutcome(by_lead, by_window, by_part, parts, forecast, covered, by_case)
-
-
-def _steps_before(data: Series, time: np.generic, most: np.ndarray) -> np.ndarray:
-    """How many of each series' first `most` steps are earlier than `time`, by bisection."""
-    low, high = np.zeros_like(most), most
-    while (open_ := low < high).any():
-        middle = (low + high) // 2
-        earlier = data.clock.advance(data.starts, middle) < time
-        low, high = np.where(open_ & earlier, middle + 1, low), np.where(earlier, high, middle)
-    return low
 
 
 def seasonal_error(data: Series, cases: Cases) -> np.ndarray:

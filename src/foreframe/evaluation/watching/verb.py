@@ -20,7 +20,7 @@ from foreframe.forecasts.crossing import Lasting, lasting_steps
 from foreframe.forecasts.paths import PATHS, require_room
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.forecasts.spans import count_steps
-from foreframe.models.fitting import budget_of, name_for, ready_or_trained
+from foreframe.models.fitting import budget_of, name_for, ready_or_trained, require_unset
 from foreframe.models.forecaster import Job
 from foreframe.models.leads import Horizon, leads_of, usual_leads
 from foreframe.models.model import Model, ModelChoice, resolve
@@ -129,8 +129,8 @@ class Sensors:
             model = ready_or_trained(
                 data, Job(name_for(data, model), leads, {}, budget, holidays, related)
             )
-        elif holidays or related:
-            raise InputError("this model is already fitted; holidays and related belong to fit")
+        else:
+            require_unset(holidays=holidays, related=related)
         forecaster, name, notes = model.forecaster, model.name, [*data.notes, *model.notes]
 
         def forecast(cases: Cases, steps: int) -> SeriesForecast:

@@ -51,7 +51,7 @@ class Graph(nn.Module, ABC):
 
 
 def floored(values: Tensor, recent: Tensor, axes: tuple[int, ...]) -> Tensor:
-    """`bounds.natural_floor` in exportable operators: no count or amount below zero."""
+    """A floor of zero where `recent` was never negative, and is whole or often zero."""
 
     def count(marks: Tensor) -> Tensor:
         return marks.long().sum(axes, keepdim=True)
