@@ -99,7 +99,7 @@ class MapEvidence:
         now, fields, matched = field[-1], [field[-1]], []
         cells = torch.arange(self.size[0] * self.size[1], device=now.device)
         points = centres(cells, self.size[1]).expand(now.shape[0], 1, -1, 2)
-        step = 0.0
+        step: Tensor | float = 0.0
         if self.shifts is not None:
             step = points - upstream(points, self.shifts[:, :1], self.shift_cell)
         for age in (1, 2):
@@ -127,9 +127,9 @@ class MapEvidence:
         traits = torch.stack([(now - before).abs(), (now - pyramid[2, 0]).abs(), wet, missing])
         maps = torch.cat([pyramid.flatten(0, 1), *blurs(traits, _TRAIT_LEVELS)])
         coarse, traits = pooled(pyramid[0], POOL), pooled(traits, POOL)
-        coarse = [coarse[0] - _mean(coarse[0]), *(coarse[0] - coarse[1:]), *traits[1:]]
-        coarse.append(pooled(mean, POOL) / (self.level + _SMALL))
-        described = 3 * F.softsign(torch.stack(coarse, -1) / 3).flatten(0, 1)
+        features = [coarse[0] - _mean(coarse[0]), *(coarse[0] - coarse[1:]), *traits[1:]]
+        features.append(pooled(mean, POOL) / (self.level + _SMALL))
+        described = 3 * F.softsign(torch.stack(features, -1) / 3).flatten(0, 1)
         return maps.transpose(0, 1).flatten(1, 2), described
 
     def _still(

@@ -113,7 +113,9 @@ def _surrounded(example: Example, margins: np.ndarray, mode: _Padding) -> Exampl
         widths = [(0, 0)] * before + margins.tolist() + [(0, 0)] * after
         return np.asarray(np.pad(example[name], widths, **how))
 
-    maps = {k: padded(k, 1, mode=mode) for k in ("frames", "means", "usual") if k in example}
+    maps: dict[str, np.ndarray] = {
+        name: padded(name, 1, mode=mode) for name in ("frames", "means", "usual") if name in example
+    }
     if "shifts" in example:
         maps["shifts"] = padded("shifts", 0, mode="edge")
     return example | maps | {"truth": padded("truth", 1, constant_values=np.nan)}
