@@ -3,7 +3,7 @@
     python examples/fev_task.py sales.parquet --horizon 14 --windows 4 --target sales --future price
 
 The file has a row for each series and time, in the columns id and timestamp. It needs
-`pip install fev`, and no network.
+`pip install fev`, and runs offline.
 """
 
 import argparse

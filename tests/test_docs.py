@@ -57,10 +57,28 @@ def test_the_code_of_a_page_runs(page, capsys):
             assert ended.value.code == 0, (code, capsys.readouterr().err)
 
 
-def test_every_link_leads_to_a_file():
-    links = [(p, to) for p in PAGES for to in re.findall(r"\]\((?!http)([^)#]+)", p.read_text())]
+def test_every_link_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+
+    def is_dead(page, file, anchor):
+        target = page.parent / file if file else page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    links = [
+        (page, *link)
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+    ]
     assert len(links) > 20
-    assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+    assert [link for link in links if is_dead(*link)] == []
+
+
+def test_the_tests_that_the_architecture_names_exist():
+    named = re.findall(r"`(tests/[\w/.]+)`", (ROOT / "docs" / "architecture.md").read_text())
+    assert len(named) > 10
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def test_the_reference_has_every_public_name_and_flag():

@@ -1,1 +1,1 @@
-"""The generator of simulated series, and the run that makes the bundled weights."""
+"""The generators of simulated series and maps, and the runs that make the bundled weights."""

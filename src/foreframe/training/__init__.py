@@ -1,1 +1,1 @@
-"""The training loop, calibration, checkpoints and the model folder."""
+"""The training loop, with its optimizers, calibration and checkpoints."""

@@ -171,7 +171,7 @@ class Backtest:
         return forecast.newest().plot(path, above=above, below=below)
 
     def to_html(self) -> str:
-        """One page, which needs no network, on whether the forecasts can be trusted."""
+        """One page, which opens offline, on whether the forecasts can be trusted."""
         from foreframe.evaluation.report.page import report_html
 
         return report_html(self)

@@ -1,4 +1,4 @@
-"""A backtest as one page that needs no network, and as a notebook's summary."""
+"""A backtest as one page that opens offline, and as a notebook's summary."""
 
 from base64 import b64encode
 from functools import cache

@@ -1,1 +1,1 @@
-"""`last`, `mean` and `seasonal`, for series and for grids."""
+"""`last`, `mean` and `seasonal`, for series and for grids, and `advection` for grids."""
