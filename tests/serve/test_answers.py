@@ -73,6 +73,15 @@ def test_a_backtest_gives_the_librarys_scores_and_forecasts():
     assert forecasts.truth.tolist() == pytest.approx(expected.forecasts.truth.tolist())
 
 
+def test_a_backtest_draws_paths_only_when_asked():
+    query = {"limits": {"draws": 1}, "route": "backtest", "horizon": "6", "windows": 2}
+    assert "totals" not in json.loads(ask(CSV, "seasonal", **query))
+    with pytest.raises(ff.InputError, match="--limit draws="):
+        ask(CSV, "seasonal", answers=True, **query)
+    found = json.loads(ask(CSV, "seasonal", answers=True, **query | {"limits": {}}))
+    assert {"totals", "peaks"} <= found.keys()
+
+
 def test_a_backtest_takes_as_many_windows_as_the_limits_allow():
     def windows(**limits):
         return json.loads(ask(CSV, limits=limits, route="backtest", horizon="4"))["windows"]

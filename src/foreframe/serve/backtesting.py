@@ -21,13 +21,15 @@ from foreframe.serve.uploads import Upload
 
 def answer(handler: RequestHandler, body: Body, question: BacktestQuestion) -> Answer:
     """In the format asked for."""
-    result = backtest_within_limits(handler, body, question)
+    # Totals and peaks need sample paths of every model, which take longer than all the rest.
+    answers = question.format == "json" and bool(question.given("answers", "above", "below"))
+    result = backtest_within_limits(handler, body, question, answers)
     if question.format == "html":
         return Answer(result.to_html().encode(errors="replace"), "text/html")
     if question.format == "csv":
         return table_answer("forecasts", result.forecasts, result.notes, "csv")
     names = ["scores", "by_lead", "by_window", "by_series"]
-    names += ["totals", "peaks"] * isinstance(result.data, Series)
+    names += ["totals", "peaks"] * (answers and isinstance(result.data, Series))
     names += ["crossings"] * bool(result.crossing)
     tables = {name: getattr(result, name) for name in names}
     facts = {name: json.loads(json_rows(one.reset_index())) for name, one in tables.items()}
@@ -36,14 +38,14 @@ def answer(handler: RequestHandler, body: Body, question: BacktestQuestion) -> A
 
 
 def backtest_within_limits(
-    handler: RequestHandler, body: Body, question: BacktestQuestion
+    handler: RequestHandler, body: Body, question: BacktestQuestion, answers: bool
 ) -> Backtest:
     """The windows together count as one forecast. Unless asked, there are no more than fit."""
     data = handler.read(Upload.of(body, handler.limits, ("ahead",)), question)
     span, limits, models = handler.span(data, question), handler.limits, 1 + len(BASELINES)
     values = (1 + len(DECILES)) / (1 if isinstance(data, Series) else BINARY_ALLOWANCE)
     values *= models if question.format == "csv" else 1
-    paths = PATHS * (isinstance(data, Series) and question.format == "json")  # for the totals
+    paths = PATHS * (isinstance(data, Series) and answers)
     stride = count_steps(data.clock, question.stride or span.leads[-1], "stride")
     planner: Any = SeriesWindows if isinstance(data, Series) else GridWindows
     windows = planner.plan(data, span.leads, question.windows, min(stride, 2**31)).windows

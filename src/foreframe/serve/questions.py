@@ -87,6 +87,7 @@ class BacktestQuestion(Question):
     leads: list[str] = _list("Grids: only these steps ahead, as in 1,2,6.")
     windows: int | None = _one("How many; by default the usual number, or what the limits allow.")
     stride: str | None = _one("The steps, or the time, from one origin to the next.")
+    answers: bool = _switch("Series: also score totals and peaks, as a level does too.")
     thresholds: list[str] = _list("Grids: add CSI, FSS and the Brier score at these, as in 1,10.")
     fss_window: int | None = _one("Grids: the side of FSS's squares, in cells.")
     format: Literal["json", "csv", "html"] = Field(

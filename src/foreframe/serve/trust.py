@@ -25,7 +25,7 @@ _RULES = {
 
 def answer(handler: RequestHandler, body: Body, question: BacktestQuestion) -> Answer:
     """The page puts the report in a frame of its own."""
-    result = backtest_within_limits(handler, body, question)
+    result = backtest_within_limits(handler, body, question, answers=True)
     kind = result.standings.verdict().kind
     facts = {"kind": kind, "headline": _HEADLINES[kind], "text": " ".join(_findings(result))}
     return Answer(json.dumps(facts | {"report": result.to_html()}).encode())
