@@ -67,7 +67,7 @@ def test_channels_are_forecast_apart_and_units_carry_through():
 def test_a_holiday_takes_after_the_weekends():
     times = pd.date_range("2024-05-20", "2024-07-04", freq="h", inclusive="left")
     busy = np.where(
-        (times.dayofweek >= 5) | (times.date == pd.Timestamp("2024-06-19").date()), 5, 40
+        (times.day_of_week >= 5) | (times.date == pd.Timestamp("2024-06-19").date()), 5, 40
     )
     rate = 2 + busy * np.sin(np.pi * times.hour.to_numpy() / 24) ** 4
     counts = np.random.default_rng(0).poisson(rate[:, None, None], (len(times), 6, 6))
