@@ -82,6 +82,16 @@ def test_intervals_widen_where_a_covariate_makes_the_series_unsteady():
     assert hot > 1.6 * cold
 
 
+def test_a_holiday_leaves_a_strong_daily_cycle_whole():
+    times = pd.date_range(end="2024-09-02 23:00", periods=24 * 400, freq="h")  # Labor Day
+    off = times.normalize().isin(pd.to_datetime(list(holidays.US(years=(2023, 2024)))))
+    rush = np.isin(times.hour, (7, 8, 16, 17)) & ~off & (times.day_of_week < 5)
+    usual = 200 + 3000 * (times.hour > 5) + 3000 * rush
+    data = table(usual * np.exp(np.where(off, 0.1, 0.03) * noise(0, len(times))), start=times[0])
+    found = hidden(data, 24, holidays="US")[0].to_pandas().forecast
+    np.testing.assert_allclose(found, usual[-24:], rtol=0.15, atol=100)
+
+
 @pytest.mark.parametrize("words", [(0, 1), ("closed", "open")])
 def test_a_closed_shop_sells_nothing_and_is_no_slump(words):
     is_open = np.random.default_rng(0).random(200) > 0.2

@@ -145,14 +145,14 @@ def test_forecasting_loads_no_training_code():
 
 
 @pytest.mark.parametrize(
-    ("name", "chronos_2"),
-    [("woodsense", 6.877), ("m4", 0.811), ("etth1", 0.383), ("los", 4.04), ("metro", 183.6)],
+    ("name", "published"),
+    [("woodsense", 6.11), ("m4", 0.675), ("etth1", 0.378), ("los", 4.12), ("metro", 194)],
 )
-def test_it_stays_near_chronos_2_on_real_data(real_data, name, chronos_2):
+def test_it_is_as_accurate_on_real_data_as_the_benchmarks_say(real_data, name, published):
     task = TASKS[name]()
     scores = measure("bundled", task, Job("decoder", task.leads))
-    assert scores["error"] < 1.1 * chronos_2
-    assert 0.7 < scores["coverage"] < 0.9
+    assert scores["error"] < 1.015 * published
+    assert 0.75 < scores["coverage"] < 0.85
 
 
 @pytest.mark.parametrize("side", [1, -1])

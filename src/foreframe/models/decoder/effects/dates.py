@@ -25,7 +25,7 @@ def date_effects(stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> l
     means, first = _daily_means(stretch, values)
     ahead = int(stretch.ahead * step / DAY) + 5
     days = first[:, None] + np.arange(means.shape[1] + ahead)
-    multiplies = (floored & (_elasticity(means) > _ELASTIC))[:, None]
+    multiplies = (floored & ((_elasticity(means) > _ELASTIC) | _rests_daily(values, step)))[:, None]
     level = np.nansum(means, 1, keepdims=True) / np.isfinite(means).sum(1, keepdims=True).clip(1)
     with np.errstate(all="ignore"):
         means = np.where(multiplies, np.log(means.clip(0) / level + _LIFT), means - level)
@@ -69,6 +69,16 @@ def _daily_means(stretch: Stretch, values: np.ndarray) -> tuple[np.ndarray, np.n
     counts = np.add.reduceat(seen.ravel(), edges, dtype=np.int32).reshape(len(values), -1)[:, :-1]
     usual = (counts**2.0).sum(1, keepdims=True) / counts.sum(1, keepdims=True).clip(1)
     return sums / np.where(counts > _WHOLE_DAY * usual, counts, np.nan), today - count
+
+
+def _rests_daily(values: np.ndarray, step: float) -> np.ndarray:
+    """(rows,) that come near zero every day, like traffic, so that nothing can be subtracted."""
+    half = int(DAY / step / 2)
+    if not half:
+        return np.zeros(len(values), bool)
+    some = slice(None, None, 1 + 2 * (values.shape[1] // 4000))
+    earlier, later = values[:, :-half][:, some], values[:, half:][:, some]
+    return np.asarray(np.nansum(np.abs(later - earlier), 1) > np.nansum(later + earlier, 1) / 4)
 
 
 def _elasticity(means: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from foreframe.models.decoder.effects.ridge import (
     errors_of,
     least_squares,
     partialled,
+    robust_weights,
     sparing_ridge,
 )
 from foreframe.models.decoder.effects.stage import Stage, combined
@@ -28,6 +29,8 @@ _PAST = [Lookback(1), Lookback(2), Lookback(1, 4), Lookback(1, 12), Lookback(1, 
 _SURE = 4.0  # standard errors by which an indicator must lead, since many lags are tried
 _BLURRED = 8  # steps over which a slow response may be spread
 _LEAST_GAIN, _DECISIVE = 0.01, 0.3  # of the squared error; from the second, the network has no say
+_LEAST_NEW, _ALL_NEW = 0.2, 0.25  # the share of the smallest gain that is used, and its rise
+_NEAR_MEDIAN = 0.5  # mean errors, beyond which an error counts less
 _LEAST_LEFT = 0.02  # of the network's interval
 _WILDEST = 25.0  # in mean deviations
 
@@ -179,7 +182,13 @@ def _projected(lines: _Lines, seen: np.ndarray, ahead: int) -> tuple[np.ndarray,
     )
     ours, theirs = lines.at(origins, grid)
     table = np.concatenate([lines.series[0].take(targets, mode="clip")[:, None], theirs], 1)
-    table, explained = partialled(table, ours, weights)
+    # The network gives a median, which rare large changes do not move. Nor should they move this.
+    robust = weights
+    for _ in range(2):
+        robust = robust_weights(
+            partialled(table[:, :1], ours, robust)[0][:, 0], weights, _NEAR_MEDIAN
+        )
+    table, explained = partialled(table, ours, robust)
     shapes = ((1, 1.0), (3, 0.1), (len(_PAST), 0.1))
     groups = [Group(*shape, number) for number in range(len(lags)) for shape in shapes]
     found, gains, optimism = sparing_ridge(table, weights, groups)
@@ -188,6 +197,11 @@ def _projected(lines: _Lines, seen: np.ndarray, ahead: int) -> tuple[np.ndarray,
     )
     left = np.clip(optimism * after / (before + 1e-9), _LEAST_LEFT, 1)
 
+    gains = np.minimum(gains, 1 - left**2)
+    # The network sees more in a series' own past than a straight line does, and so has already
+    # made part of a small gain.
+    new = np.minimum(_LEAST_NEW + gains / _ALL_NEW, 1)
+    found, left = found * new[:, None], 1 - (1 - left) * new
     leads = np.arange(1, min(ahead, 2 * known[-1]) + 1)
     knots, useful = np.log([*grid, 2 * grid[-1]]), np.diag(gains > _LEAST_GAIN)
     between = np.array([np.interp(np.log(leads), knots, [*one, 0]) for one in useful]).T

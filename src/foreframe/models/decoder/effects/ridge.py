@@ -18,11 +18,13 @@ _GONE = 1e6  # times the usual penalty
 _TINY = 1e-9
 
 
-def robust_weights(errors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def robust_weights(
+    errors: np.ndarray, weights: np.ndarray, outlier: float = _OUTLIER
+) -> np.ndarray:
     """`weights`, lowered where (rows, steps) errors are large (Huber's)."""
     sizes = np.abs(errors)
     usual = (sizes * weights).sum(1, keepdims=True) / (weights.sum(1, keepdims=True) + _TINY)
-    return np.asarray(weights / np.maximum(sizes / (_OUTLIER * usual + _TINY), 1), np.float32)
+    return np.asarray(weights / np.maximum(sizes / (outlier * usual + _TINY), 1), np.float32)
 
 
 def least_squares(table: np.ndarray, weights: np.ndarray, penalty: float = 1e-3) -> np.ndarray:
