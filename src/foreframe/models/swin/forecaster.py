@@ -112,14 +112,14 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         with torch.inference_mode():
             # Whole maps are filled in last, when the network's own large maps have been let go.
             parts = [
-                (where, floor, *self._coarse(head, size, found[0, *where, 0, 0].size, levels))
-                for *where, head, floor in self._heads(data, origins, plans, leads, device)
+                (at, to, floor, *self._coarse(head, size, found[0, at, to, 0, 0].size, levels))
+                for at, to, head, floor in self._heads(data, origins, plans, leads, device)
             ]
             while parts:
-                where, floor, fields, grain = parts.pop()
+                at, to, floor, fields, grain = parts.pop()  # slices of the origins and the leads
                 for place, coarse in enumerate(fields):
                     maps = filled_in(torch.from_numpy(coarse), size, grain).movedim(1, -1)
-                    np.add(maps.numpy(), floor[:, None, None, None], out=found[place, *where])
+                    np.add(maps.numpy(), floor[:, None, None, None], out=found[place, at, to])
         for place, plan in enumerate(() if isinstance(self.network, Swin) else plans):
             change = correction(
                 data, int(origins[place]), replace(plan, leads=leads), found[0, place]
