@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import foreframe as ff
+from foreframe.core.files import check_writable
 from foreframe.data.options import READ_OPTIONS, ReadOptions
 from foreframe.errors import InputError
 
@@ -16,6 +18,9 @@ Data = Annotated[
     Argument(metavar="DATA...", help="A file, folder, glob or database URL; - is standard input."),
 ]
 Horizon = Annotated[str | None, Option(metavar="H", help="Steps ahead, or a duration such as 2d.")]
+Model = Annotated[
+    str | None, Option(metavar="NAME|FOLDER", help="A model's name, or a folder from fit.")
+]
 Leads = Annotated[str | None, Option(metavar="1,2,6", help="Grids: only these steps ahead.")]
 Bounds = Annotated[
     str | None,
@@ -113,3 +118,23 @@ def check_outputs(
         if (target := path.resolve()) in written:
             raise InputError(f'"{path}" is already an output here; choose another name')
         written.add(target)
+
+
+def budget_arguments(
+    time_limit: float | None, steps: int | None, seed: int, device: str | None
+) -> dict[str, Any]:
+    """The flags that govern a fit, as arguments of the verbs."""
+    if time_limit is not None and steps is not None:
+        raise InputError("give --time-limit or --steps, not both")
+    return {"time_limit": time_limit, "steps": steps, "seed": seed, "device": device}
+
+
+def check_formats(data: list[str], out: Path | None, plot: Path | None) -> type:
+    """Refuse outputs that cannot be written before the work starts; return the forecast's type."""
+    from foreframe.reading.grids.sources import is_grid
+
+    kind = ff.GridForecast if is_grid(source_of(data)) else ff.SeriesForecast
+    for path, suffixes in ((out, kind.SUFFIXES), (plot, kind.PLOT_SUFFIXES)):
+        if path is not None:
+            check_writable(path, suffixes)
+    return kind

@@ -11,7 +11,18 @@ from typing import Annotated
 
 import typer
 
-from foreframe.cli import demo, export, inspection, rasterize, serve, traffic4cast, verbs, watch
+from foreframe.cli import (
+    backtest,
+    demo,
+    export,
+    fit,
+    forecast,
+    inspection,
+    rasterize,
+    serve,
+    traffic4cast,
+    watch,
+)
 from foreframe.cli.show import tell
 from foreframe.core.urls import without_passwords
 from foreframe.core.version import __version__
@@ -29,10 +40,10 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(inspection.inspect)
-app.command()(verbs.forecast)
+app.command()(forecast.forecast)
 app.command()(watch.watch)
-app.command()(verbs.fit)
-app.command()(verbs.backtest)
+app.command()(fit.fit)
+app.command()(backtest.backtest)
 app.command()(rasterize.rasterize)
 app.command()(export.export)
 app.command()(serve.serve)

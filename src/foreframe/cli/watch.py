@@ -26,9 +26,7 @@ class Format(StrEnum):
 def watch(
     data: flags.Data,
     horizon: flags.Horizon = None,
-    model: Annotated[
-        str | None, Option(metavar="NAME|FOLDER", help="A model's name, or a folder from fit.")
-    ] = None,
+    model: flags.Model = None,
     above: Annotated[
         str | None, Option(metavar="X|COLUMN", help="The level that no reading should exceed.")
     ] = None,
