@@ -10,7 +10,7 @@ import numpy as np
 
 import foreframe as ff
 from benchmarks.grid_tasks import TASKS
-from foreframe.cli.flags import settings_of
+from foreframe.cli.flags import parsed_settings
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
     line = "| {} | {:.1f} | {:.0f} | {:.2f} | {:.2f} | {:+.3%} |"
     print("| Seed | Seconds | Steps | MSE | 80% covers | MSE in bfloat16 |")
     for seed in given.seeds:
-        began, settings = time.perf_counter(), settings_of(given.set)
+        began, settings = time.perf_counter(), parsed_settings(given.set)
         model = ff.fit(
             task.training,
             None,

@@ -18,8 +18,8 @@ from foreframe.cli.flags import (
     check_formats,
     check_outputs,
     listed,
+    parsed_settings,
     reads_data,
-    settings_of,
     source_of,
 )
 from foreframe.cli.show import (
@@ -113,7 +113,7 @@ def backtest(
         fss_window=fss_window,
         leads=listed(leads),
         bounds=listed(bounds),
-        settings=settings_of(settings),
+        settings=parsed_settings(settings),
         holidays=holidays,
         related=related,
         **budget_arguments(time_limit, steps, seed, device),

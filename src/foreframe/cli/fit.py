@@ -12,8 +12,8 @@ from foreframe.cli.flags import (
     budget_arguments,
     check_outputs,
     listed,
+    parsed_settings,
     reads_data,
-    settings_of,
     source_of,
 )
 from foreframe.cli.show import (
@@ -59,7 +59,7 @@ def fit(
         horizon,
         model,
         leads=listed(leads),
-        settings=settings_of(settings),
+        settings=parsed_settings(settings),
         holidays=holidays,
         related=related,
         out=out,

@@ -91,7 +91,7 @@ def listed(text: str | None) -> Any:
     return [part.strip() or None for part in text.replace(":", ",").split(",")]
 
 
-def settings_of(pairs: list[str] | None, flag: str = "--set") -> dict[str, object]:
+def parsed_settings(pairs: list[str] | None, flag: str = "--set") -> dict[str, object]:
     """`--set KEY=VALUE` flags as a mapping."""
     settings: dict[str, object] = {}
     for pair in pairs or ():

@@ -12,8 +12,8 @@ from foreframe.cli.flags import (
     check_formats,
     check_outputs,
     listed,
+    parsed_settings,
     reads_data,
-    settings_of,
     source_of,
 )
 from foreframe.cli.show import (
@@ -127,7 +127,7 @@ def forecast(
         bounds=listed(bounds),
         holidays=holidays,
         related=related,
-        settings=settings_of(settings),
+        settings=parsed_settings(settings),
         **budget_arguments(time_limit, steps, seed, device),
         **options,
     )

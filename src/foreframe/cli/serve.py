@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from foreframe.cli.flags import settings_of
+from foreframe.cli.flags import parsed_settings
 from foreframe.cli.show import tell
 from foreframe.core.settings import override
 from foreframe.errors import require_extra
@@ -37,5 +37,5 @@ def serve(
     from foreframe.serve.limits import Limits
     from foreframe.serve.running import run
 
-    chosen = override(Limits(), settings_of(limits, "--limit"))
+    chosen = override(Limits(), parsed_settings(limits, "--limit"))
     run(model, Access(host, token), port, workers, chosen, tell)

@@ -5,6 +5,6 @@ import numpy as np
 TURN = 360.0
 
 
-def near(directions: np.ndarray, centre: np.ndarray | float) -> np.ndarray:
+def unwrapped(directions: np.ndarray, centre: np.ndarray | float) -> np.ndarray:
     """The same directions, each written within half a turn of `centre`."""
     return np.asarray(directions - TURN * np.round((directions - centre) / TURN))

@@ -52,13 +52,13 @@ def quantity_of(name: str) -> Quantity | None:
         return "temperature"
     if _HUMIDITY.search(text) and not _NO_HUMIDITY.search(text):
         return "relative humidity"
-    angle = _DIRECTION.fullmatch(text) or (_DIRECTION.search(text) and is_in_degrees(name))
+    angle = _DIRECTION.fullmatch(text) or (_DIRECTION.search(text) and has_degree_unit(name))
     if (angle or _WIND_DIRECTION.search(text)) and not _NO_DIRECTION.search(text):
         return "direction"
     return None
 
 
-def is_in_degrees(name: str) -> bool:
+def has_degree_unit(name: str) -> bool:
     """Whether a name has a unit such as `°` or `deg`."""
     return _DEGREES.search(_plain(name)) is not None
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from foreframe.core.files import netcdf_bytes
 from foreframe.data.coordinates import role_of
-from foreframe.data.placement import WGS84, axis_attributes, is_in_degrees, mapping_of, system_of
+from foreframe.data.placement import WGS84, axis_attributes, is_geographic, mapping_of, system_of
 from foreframe.errors import InputError
 
 _UNITS = (("seconds", "s"), ("milliseconds", "ms"), ("microseconds", "us"))
@@ -59,7 +59,7 @@ def _placed(dataset: xr.Dataset, plane: list[Any]) -> xr.Dataset:
     except InputError:  # the input's own statement is kept, for a reader that understands it
         return dataset
     is_stated = "grid_mapping" in first.attrs
-    if system is None and (is_stated or not is_in_degrees(geometry) or "x" not in geometry):
+    if system is None and (is_stated or not is_geographic(geometry) or "x" not in geometry):
         return dataset
     name = first.attrs.get("grid_mapping", "spatial_ref")
     dataset.coords[name] = ((), np.int32(0), WGS84 if system is None else mapping_of(system))

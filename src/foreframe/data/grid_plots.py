@@ -15,7 +15,7 @@ from foreframe.core.figures import Picture, literal, spread
 from foreframe.core.files import PathLike, replacing
 from foreframe.data.colours import CHANCES, MISSING, ColourScale
 from foreframe.data.coordinates import north_up
-from foreframe.data.placement import is_in_degrees, metres_in
+from foreframe.data.placement import is_geographic, metres_in
 
 MOST_MEMBERS = 4  # in one picture
 
@@ -235,7 +235,7 @@ def _ticks(geometry: xr.Dataset | None, axis: str, turn: slice, size: int) -> Ti
             values = stated
             if metres := metres_in(geometry):
                 values, unit = values * metres / 1000, " km"
-            elif is_in_degrees(geometry):
+            elif is_geographic(geometry):
                 unit = "°"
     values = values[turn]
     order = np.argsort(values)

@@ -86,7 +86,7 @@ def system_of(geometry: xr.Dataset | None) -> "CRS | None":
     given = [(mapping | stated).get(name) for name in ("spatial_ref", *SYSTEM_ATTRIBUTES)]
     texts = [text for text in given if isinstance(text, str)]
     with unreadable("the map's reference system is not understood: {cause}"):
-        if mapping == WGS84 or (not mapping and not texts and is_in_degrees(geometry)):
+        if mapping == WGS84 or (not mapping and not texts and is_geographic(geometry)):
             return CRS.from_epsg(4326)
         for text in texts:
             _self_contained(text)
@@ -107,7 +107,7 @@ def metres_in(geometry: xr.Dataset) -> float | None:
     return _METRES.get(str(units).lower().removesuffix("s"))
 
 
-def is_in_degrees(geometry: xr.Dataset) -> bool:
+def is_geographic(geometry: xr.Dataset) -> bool:
     """Whether rows follow latitude and columns longitude."""
     names = {str(name).lower() for name, c in geometry.coords.items() if c.dims == ("y",)}
     attrs = geometry["y"].attrs if "y" in geometry.coords else {}

@@ -16,7 +16,7 @@ from foreframe.forecasts.crossing import (
     is_past,
     step_chances,
 )
-from foreframe.forecasts.paths import path_batches, require_room
+from foreframe.forecasts.paths import path_batches, require_room_for_paths
 from foreframe.forecasts.series import SeriesForecast
 
 _PATHS = 500
@@ -46,7 +46,7 @@ class Answers:
         pairs = np.argwhere(~np.isnan(truth).all(axis=1))
         if most is not None and len(pairs) > most:
             pairs = pairs[np.sort(np.random.default_rng(0).permutation(len(pairs))[:most])]
-        require_room(len(pairs), forecast.horizon, _PATHS)
+        require_room_for_paths(len(pairs), forecast.horizon, _PATHS)
         cases, case = np.unique(pairs[:, 0], return_inverse=True)
         forecast, target, truth = forecast.part(cases), pairs[:, 1], truth[cases]
         truth, circular = truth[case, :, target], forecast.limits.circular[case, target]

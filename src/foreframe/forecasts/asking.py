@@ -9,7 +9,7 @@ import pandas as pd
 from foreframe.data.series import Series
 from foreframe.errors import InputError
 from foreframe.forecasts.crossing import lasting_steps
-from foreframe.forecasts.paths import PATHS, check_paths, require_room
+from foreframe.forecasts.paths import PATHS, check_paths, require_room_for_paths
 from foreframe.forecasts.reducing import check_reduction
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.forecasts.spans import span_starts
@@ -82,9 +82,9 @@ class Asked:
     def check(self, data: Series, horizon: int) -> None:
         """Refuse, before the forecast is made, what `table` would refuse after it."""
         rows = len(data) * len(data.targets)
-        require_room(rows, horizon, self.count)
+        require_room_for_paths(rows, horizon, self.count)
         if self.kind == "paths":
-            require_room(rows, horizon, self.count, MOST_ROWS)
+            require_room_for_paths(rows, horizon, self.count, MOST_ROWS)
         lasting_steps(data.clock, self.lasting, horizon)
         span_starts(data.clock, data.starts[:1, None], self.per)
         data.grouped(filter(None, self.by or ()))
@@ -101,7 +101,7 @@ class Asked:
             return forecast.crossing(self.above, self.below, lasting=self.lasting, **drawn)
         if self.kind == "steps":
             return forecast.to_pandas(self.above, self.below, mean=self.mean, nixtla=self.nixtla)
-        require_room(forecast.made.size, forecast.horizon, self.count, MOST_ROWS)
+        require_room_for_paths(forecast.made.size, forecast.horizon, self.count, MOST_ROWS)
         values = forecast.paths(self.count, self.seed).to_numpy()[forecast.given.swapaxes(1, 2)]
         columns = {"path": np.tile(np.arange(self.count), len(values)), "value": values.ravel()}
         return forecast.table(columns, repeats=self.count)

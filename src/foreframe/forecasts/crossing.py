@@ -10,7 +10,7 @@ import pandas as pd
 from foreframe.core.settings import is_number
 from foreframe.data.clock import Clock
 from foreframe.errors import InputError
-from foreframe.forecasts.paths import check_paths, path_batches, require_room
+from foreframe.forecasts.paths import check_paths, path_batches, require_room_for_paths
 from foreframe.forecasts.spans import count_steps
 from foreframe.forecasts.tables import keyed
 
@@ -124,7 +124,7 @@ def series_crossings(
         raise InputError("crossing needs a level: pass above= or below=")
     steps = lasting_steps(forecast.data.clock, lasting, forecast.horizon)
     case, target = np.nonzero(forecast.made if wanted is None else forecast.made & wanted)
-    require_room(len(case), forecast.horizon, count)
+    require_room_for_paths(len(case), forecast.horizon, count)
     chances = np.nan_to_num(step_chances(forecast, above, below)[case, :, target])
     levels = [
         None if one is None else np.broadcast_to(one, forecast.made.shape)[case, target, None, None]

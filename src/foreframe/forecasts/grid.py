@@ -27,7 +27,7 @@ from foreframe.forecasts.grid_chances import (
     region_crossings,
 )
 from foreframe.forecasts.grid_members import MOST_VALUES, CellDistributions, draw_members
-from foreframe.forecasts.grid_reducing import reduce_cells, reduce_regions, require_room
+from foreframe.forecasts.grid_reducing import reduce_cells, reduce_regions, require_room_for_members
 from foreframe.forecasts.paths import check_paths
 from foreframe.forecasts.spans import Per
 from foreframe.forecasts.writing import TABLE_SUFFIXES
@@ -155,7 +155,7 @@ class GridForecast:
         Many of them give back the quantiles, and all keep to the limits.
         """
         members = self.members(count, seed)
-        require_room(count, self.mean.size, MOST_VALUES)
+        require_room_for_members(count, self.mean.size, MOST_VALUES)
         values = np.empty((count, *self.mean.shape), self.mean.dtype)
         for place, member in enumerate(members):
             values[place] = member

@@ -15,7 +15,7 @@ from foreframe.forecasts.geojson import GEOJSON_SUFFIXES, MOST_BYTES, geojson_bl
 from foreframe.forecasts.grid import MAP_SUFFIXES, GridForecast
 from foreframe.forecasts.grid_chances import region_chances
 from foreframe.forecasts.grid_files import map_file, map_table
-from foreframe.forecasts.grid_reducing import area_means, region_table, require_room
+from foreframe.forecasts.grid_reducing import area_means, region_table, require_room_for_members
 from foreframe.forecasts.reducing import summary, summary_names
 from foreframe.forecasts.writing import TABLE_SUFFIXES, write_table
 from foreframe.reading.grids.regions import Regions, read_regions
@@ -75,7 +75,7 @@ class GridAnswer:
         if self.regions is not None:
             return self.result
         if "path" in self.result.dims:
-            require_room(self.result.sizes["path"], self.forecast.mean.size, MOST_ROWS)
+            require_room_for_members(self.result.sizes["path"], self.forecast.mean.size, MOST_ROWS)
         return map_table(self.forecast, self.result)
 
     def content(self, suffix: str, most_outline_bytes: int = MOST_BYTES) -> bytes:
@@ -101,7 +101,7 @@ def _steps_of_regions(asked: Asked, forecast: GridForecast, regions: Regions) ->
     """Each region's area mean at each lead: its figures and chances, or its paths."""
     if asked.paths is not None:
         rows = len(regions.names) * len(forecast.leads) * len(forecast.targets)
-        require_room(asked.paths, rows, MOST_ROWS)
+        require_room_for_members(asked.paths, rows, MOST_ROWS)
     means, notes = area_means(forecast, regions, asked.paths, asked.seed)
     if asked.paths is not None:
         columns = {"path": np.broadcast_to(np.arange(asked.paths), means.shape), "value": means}

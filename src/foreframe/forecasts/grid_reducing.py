@@ -30,11 +30,11 @@ def member_count(values: int, paths: int | None, seed: int | None) -> int:
     usual = int(np.clip(_USUAL_VALUES // values // 2 * 2, _FEWEST_MEMBERS, _MOST_MEMBERS))
     count = usual if paths is None else paths
     check_paths(count, seed)
-    require_room(count, values, MOST_DRAWN)
+    require_room_for_members(count, values, MOST_DRAWN)
     return count
 
 
-def require_room(count: int, values: int, most: int) -> None:
+def require_room_for_members(count: int, values: int, most: int) -> None:
     """Refuse `count` members of this many values each, if that is past the limit."""
     if count * values > most:
         raise InputError(
@@ -92,7 +92,7 @@ def reduce_cells(
     spans, count = Spans(forecast, how, per), member_count(forecast.mean.size, paths, seed)
     shape, dtype = (len(spans.starts), *forecast.mean.shape[1:]), forecast.mean.dtype
     size, names = int(np.prod(shape)), summary_names(forecast.levels)
-    require_room(count, size, MOST_VALUES)
+    require_room_for_members(count, size, MOST_VALUES)
     samples, figures = np.empty((count, size), dtype), np.empty((size, len(names)), dtype)
     for place, member in enumerate(forecast.members(count, seed)):
         samples[place] = spans.reduced(member).ravel()
@@ -115,7 +115,7 @@ def area_means(
     """(leads, regions, channel, paths) means over the cells that have a forecast, and notes."""
     count = member_count(forecast.mean.size, paths, seed)
     leads, _, _, channels = forecast.mean.shape
-    require_room(count, leads * len(regions.names) * channels, MOST_KEPT)
+    require_room_for_members(count, leads * len(regions.names) * channels, MOST_KEPT)
     cells = np.unique(regions.weights.indices)
     weights = regions.weights[:, cells]
 

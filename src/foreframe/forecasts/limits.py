@@ -13,7 +13,7 @@ def least_spread(extent: np.ndarray, last: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Limits:
+class SeriesLimits:
     """From `bounds`, or from each history. Arrays are (cases, targets) unless marked."""
 
     low: np.ndarray  # minus infinity for no floor
@@ -24,8 +24,8 @@ class Limits:
     whole: np.ndarray  # true where every reading was a whole number
     least_spread: np.ndarray  # that the far tails of a chance have; see `chance_above`
 
-    def __getitem__(self, cases: slice | np.ndarray) -> "Limits":
-        return Limits(*(getattr(self, one.name)[cases] for one in fields(self)))
+    def __getitem__(self, cases: slice | np.ndarray) -> "SeriesLimits":
+        return SeriesLimits(*(getattr(self, one.name)[cases] for one in fields(self)))
 
     @property
     def meter(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from foreframe.core.periods import choose_periods
 from foreframe.core.settings import is_number
 from foreframe.errors import InputError
 from foreframe.forecasts.dependence import CONTEXT, Dependence, Histories, Noise
-from foreframe.forecasts.limits import Limits
+from foreframe.forecasts.limits import SeriesLimits
 
 if TYPE_CHECKING:
     from foreframe.forecasts.series import SeriesForecast
@@ -39,7 +39,7 @@ def check_paths(count: object, seed: object, most: int = MOST_PATHS) -> None:
             raise InputError(f"{name} is {value}; give a whole number from {low} to {high:,}")
 
 
-def require_room(rows: int, steps: int, count: int, most: int = MOST_DRAWN) -> None:
+def require_room_for_paths(rows: int, steps: int, count: int, most: int = MOST_DRAWN) -> None:
     """Refuse `count` paths of `steps` for each of `rows` series, if that is past a limit."""
     for size, limit, what in (
         (steps * count, MOST_A_SERIES, " for one series"),
@@ -55,7 +55,7 @@ def require_room(rows: int, steps: int, count: int, most: int = MOST_DRAWN) -> N
 def all_paths(forecast: "SeriesForecast", count: int, seed: int | None) -> np.ndarray:
     """(cases, targets, leads, paths); NaN at the steps that have no forecast."""
     check_paths(count, seed)
-    require_room(forecast.made.size, forecast.horizon, count, MOST_KEPT)
+    require_room_for_paths(forecast.made.size, forecast.horizon, count, MOST_KEPT)
     case, target = np.indices(forecast.made.shape).reshape(2, -1)
     paths = np.empty((len(case), forecast.horizon, count))
     for place, values in path_batches(forecast, case, target, count, seed):
@@ -99,7 +99,7 @@ def step_means(forecast: "SeriesForecast") -> np.ndarray:
     return means
 
 
-def _in_lockstep(scores: np.ndarray, limits: Limits) -> None:
+def _in_lockstep(scores: np.ndarray, limits: SeriesLimits) -> None:
     """Give each path of a meter one score from restart to restart, in (rows, leads, paths) scores.
 
     The path then rises as the quantiles do. Sorting a looser path would shift its quantiles.
@@ -125,7 +125,9 @@ def _one_target_each(
     def taken(array: np.ndarray) -> np.ndarray:
         return array[case, target, None] if array.ndim == 2 else array[case, :, target][:, :, None]
 
-    limits = Limits(*(taken(getattr(forecast.limits, one.name)) for one in fields(Limits)))
+    limits = SeriesLimits(
+        *(taken(getattr(forecast.limits, one.name)) for one in fields(SeriesLimits))
+    )
     knots, made, absent = map(taken, (forecast.knots, forecast.made, forecast.absent))
     cases, empty = forecast.cases[case], forecast.part(case[:0])
     return replace(empty, cases=cases, knots=knots, limits=limits, made=made, absent=absent)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from foreframe.core.circle import TURN, near
+from foreframe.core.circle import TURN, unwrapped
 from foreframe.core.quantiles import column_names
 from foreframe.errors import unknown
-from foreframe.forecasts.paths import check_paths, path_batches, require_room
+from foreframe.forecasts.paths import check_paths, path_batches, require_room_for_paths
 from foreframe.forecasts.spans import Per, partial_span_notes, span_starts
 from foreframe.forecasts.tables import keyed
 
@@ -59,20 +59,22 @@ def reduce_series(
     else:
         ids, of_series = data.grouped([by] if isinstance(by, str) or not np.iterable(by) else by)
         group = of_series[forecast.cases.series]
-    plan = Plan.of(forecast, per, group)
-    require_room(len(plan.case), max(forecast.horizon, plan.most_spans), count)
+    grouping = Grouping.of(forecast, per, group)
+    require_room_for_paths(len(grouping.case), max(forecast.horizon, grouping.most_spans), count)
 
-    figures = np.empty((len(plan.sizes), 2 + len(forecast.levels)))
-    for cells, samples in _blocks(reduced(forecast, plan, how, count, seed), count):
+    figures = np.empty((len(grouping.sizes), 2 + len(forecast.levels)))
+    for cells, samples in _blocks(reduced(forecast, grouping, how, count, seed), count):
         figures[cells] = summary(samples, forecast.levels)
     columns = dict(zip(summary_names(forecast.levels), figures.T, strict=True))
-    table = keyed(data, ids, plan.group, plan.target_of_cell, {"time": plan.start}, columns)
+    table = keyed(
+        data, ids, grouping.group, grouping.target_of_cell, {"time": grouping.start}, columns
+    )
     table.attrs["notes"] = _notes(forecast, how, per, group)
     return table
 
 
 @dataclass(frozen=True)
-class Plan:
+class Grouping:
     """Which cell of the answer each forecast step goes into: one group, target and span."""
 
     case: np.ndarray  # (rows,) in order of group and target
@@ -85,7 +87,7 @@ class Plan:
     most_spans: int  # of one group and target
 
     @classmethod
-    def of(cls, forecast: "SeriesForecast", per: Per, group: np.ndarray) -> "Plan":
+    def of(cls, forecast: "SeriesForecast", per: Per, group: np.ndarray) -> "Grouping":
         """`group` is a number for each case; cases with the same one are combined."""
         data, targets = forecast.data, forecast.made.shape[1]
         starts = span_starts(data.clock, data.times(forecast.cases, 0, forecast.horizon), per)
@@ -107,14 +109,14 @@ class Plan:
 
 
 def reduced(
-    forecast: "SeriesForecast", plan: Plan, how: str, count: int, seed: int | None
+    forecast: "SeriesForecast", grouping: Grouping, how: str, count: int, seed: int | None
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Each cell of the plan with its (paths,) results, as soon as all its steps are drawn."""
-    combine, waiting, unfinished = REDUCTIONS[how], plan.sizes.copy(), dict[int, np.ndarray]()
+    """Each cell of the answer with its (paths,) results, as soon as all its steps are drawn."""
+    combine, waiting, unfinished = REDUCTIONS[how], grouping.sizes.copy(), dict[int, np.ndarray]()
     # Directions are averaged as arrows, so that 359 and 1 give north.
-    angular = forecast.limits.circular[plan.case, plan.target] & (how == "mean")
-    for place, paths in path_batches(forecast, plan.case, plan.target, count, seed):
-        for values, cells, angles in zip(paths, plan.cells[place], angular[place], strict=True):
+    angular = forecast.limits.circular[grouping.case, grouping.target] & (how == "mean")
+    for place, paths in path_batches(forecast, grouping.case, grouping.target, count, seed):
+        for values, cells, angles in zip(paths, grouping.cells[place], angular[place], strict=True):
             values = np.exp(1j * np.radians(values)) if angles else values
             edges = [0, *(np.flatnonzero(cells[1:] != cells[:-1]) + 1).tolist(), len(cells)]
             for first, stop in pairwise(edges):
@@ -128,9 +130,9 @@ def reduced(
                     unfinished[cell] = result
                 elif np.iscomplexobj(result):
                     centre = np.angle(result.sum(), deg=True) % TURN
-                    yield cell, near(np.angle(result, deg=True), centre)
+                    yield cell, unwrapped(np.angle(result, deg=True), centre)
                 else:
-                    yield cell, result / plan.sizes[cell] if how == "mean" else result
+                    yield cell, result / grouping.sizes[cell] if how == "mean" else result
 
 
 def _blocks(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
-from foreframe.core.circle import TURN, near
+from foreframe.core.circle import TURN, unwrapped
 from foreframe.core.files import PICTURE_SUFFIXES, PathLike
 from foreframe.core.overlap import check_apart
 from foreframe.core.quantiles import (
@@ -23,7 +23,7 @@ from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
 from foreframe.forecasts.crossing import Lasting, check_level, crossing_table, series_crossings
 from foreframe.forecasts.geojson import LOCATED_SUFFIXES, write_located
-from foreframe.forecasts.limits import Limits
+from foreframe.forecasts.limits import SeriesLimits
 from foreframe.forecasts.paths import PATHS, all_paths, step_means
 from foreframe.forecasts.reducing import By, reduce_series
 from foreframe.forecasts.spans import Per
@@ -50,7 +50,7 @@ class SeriesForecast:
     cases: Cases
     knots: np.ndarray  # (cases, leads, targets, KNOTS), before the limits
     levels: tuple[float, ...]
-    limits: Limits
+    limits: SeriesLimits
     made: np.ndarray  # (cases, targets); false where there was nothing to forecast from
     absent: np.ndarray  # (cases, leads, targets); true at hours that regularly have no reading
     surprised: np.ndarray  # (cases, targets); true where the last reading widened the interval
@@ -127,7 +127,9 @@ class SeriesForecast:
         truth = self.data.truth(self.cases, self.horizon)
         if not self.limits.circular.any():
             return truth
-        return np.where(self.limits.circular[:, None], near(truth, self.knots[..., MEDIAN]), truth)
+        return np.where(
+            self.limits.circular[:, None], unwrapped(truth, self.knots[..., MEDIAN]), truth
+        )
 
     def batches(self, values_a_step: int) -> Iterator[tuple[slice, "SeriesForecast"]]:
         """Parts that are small enough to work on with this many values at each step."""

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from foreframe.core.calendar import DAY
-from foreframe.core.circle import TURN, near
+from foreframe.core.circle import TURN, unwrapped
 from foreframe.core.figures import FORECAST, INK, TRUTH, Picture, literal
 from foreframe.core.wording import chance
 from foreframe.data.clock import Clock
@@ -79,8 +79,8 @@ def draw_case(axes: Axes, forecast: "SeriesForecast", target: int, paths: int = 
     if forecast.limits.circular[0, target]:
         # North need not lie at the edge: all is drawn around the first median.
         centre = np.nan_to_num(quantiles[np.isfinite(quantiles[:, 1]).argmax(), 1])
-        quantiles = quantiles + (near(quantiles[:, 1], centre) - quantiles[:, 1])[:, None]
-        history, truth, samples = (near(each, centre) for each in (history, truth, samples))
+        quantiles = quantiles + (unwrapped(quantiles[:, 1], centre) - quantiles[:, 1])[:, None]
+        history, truth, samples = (unwrapped(each, centre) for each in (history, truth, samples))
         axes.yaxis.set_major_formatter(lambda degrees, _: f"{degrees % TURN:g}°")
     line(axes, past, history, INK, "history")
     if not np.isnan(truth).all():

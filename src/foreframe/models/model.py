@@ -31,7 +31,7 @@ from foreframe.models.series.covariates import require_future
 from foreframe.models.series.forecasting import forecast_series
 from foreframe.models.storage.folder import damaged, read_folder, write_folder
 from foreframe.models.storage.migrations import migrate
-from foreframe.training.budget import History, Record
+from foreframe.training.budget import History, ValidationRecord
 
 if TYPE_CHECKING:
     from torch import nn
@@ -75,7 +75,7 @@ class Model:
     @property
     def history(self) -> pd.DataFrame:
         """The training and validation loss at each validation."""
-        columns = list(Record.__dataclass_fields__)
+        columns = list(ValidationRecord.__dataclass_fields__)
         return pd.DataFrame(map(asdict, self.forecaster.history.records), columns=columns)
 
     def forecast(

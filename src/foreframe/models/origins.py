@@ -18,7 +18,7 @@ from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.leads import MOST_STEPS, Horizon, Leads, leads_of, with_rounding_noted
-from foreframe.models.series.histories import Record
+from foreframe.models.series.histories import SeriesRecord
 
 Moment = str | date | np.datetime64 | int | None
 
@@ -169,7 +169,7 @@ def known_before(data: Series, time: np.ndarray) -> Series:
         known = known - (clock.advance(data.starts, known) > time)
     if (known < data.lengths).any():
         known = np.clip(known, 0, data.lengths)
-        silence = Record.of(data, Cases(np.arange(len(data)), known)).age.min(axis=1)
+        silence = SeriesRecord.of(data, Cases(np.arange(len(data)), known)).age.min(axis=1)
         data = data.until(np.maximum(known - silence, 0).astype(np.int64))
         data = replace(data, notes=(*data.notes, _CUT.format(*clock.captions(time))))
     if not data.lengths.any():

@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from foreframe.nn import narrow_heads
 from foreframe.nn.attention import attend
 from foreframe.nn.kernels import is_plain, linear, on_eager_cpu, reorder
-from foreframe.nn.windows import Axes, WindowLayout, Windows, clipped_shift, window_layout
+from foreframe.nn.windows import Axes, WindowGroup, WindowLayout, clipped_shift, window_layout
 
 # A CPU takes a block in pieces whose qkv and logits, this many values, stay in cache.
 _PIECE_VALUES = 3 * 2**20
@@ -49,7 +49,7 @@ class WindowAttention(nn.Module):
         return self.bias_table.T.index_select(1, offsets.flatten()).unflatten(1, offsets.shape)
 
     def forward(
-        self, tokens: Tensor, windows: Windows, bias: Tensor, plus: Tensor | None = None
+        self, tokens: Tensor, windows: WindowGroup, bias: Tensor, plus: Tensor | None = None
     ) -> Tensor:
         """(batch, tokens, width) in window order to the same, added to `plus`."""
         if narrow_heads.suits(tokens, bias) and is_plain(self.qkv):
@@ -65,7 +65,7 @@ class WindowAttention(nn.Module):
             mixed = mixed.index_select(1, windows.filled)
         return linear(self.project, mixed, plus=plus)
 
-    def _with_tokens_last(self, tokens: Tensor, windows: Windows, bias: Tensor) -> Tensor:
+    def _with_tokens_last(self, tokens: Tensor, windows: WindowGroup, bias: Tensor) -> Tensor:
         """The same by `narrow_heads`. The two linear layers transpose at no cost."""
         if windows.slots is not None:
             tokens = F.pad(tokens, (0, 0, 0, 1)).index_select(1, windows.slots)
@@ -97,7 +97,7 @@ class SwinBlock(nn.Module):
         pairs = zip(pieces, layout.groups, strict=True)
         return torch.cat([self._piece(piece, group, bias, gates) for piece, group in pairs], 1)
 
-    def _piece(self, x: Tensor, windows: Windows, bias: Tensor, gates: Tensor | None) -> Tensor:
+    def _piece(self, x: Tensor, windows: WindowGroup, bias: Tensor, gates: Tensor | None) -> Tensor:
         if gates is None:
             x = self.attention(self.attention_norm(x), windows, bias, plus=x)
             return self.feed_forward(self.feed_forward_norm(x), plus=x)

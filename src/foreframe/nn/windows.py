@@ -18,7 +18,7 @@ _ACROSS_SEAM = -100.0  # as published
 _TO_PADDING = -1e4  # finite in float16
 
 
-class Windows(NamedTuple):
+class WindowGroup(NamedTuple):
     """Consecutive windows that are computed together."""
 
     tokens: int  # real ones, without padding
@@ -33,7 +33,7 @@ class WindowLayout(NamedTuple):
     order: Tensor  # (tokens,) index into the flattened map
     inverse: Tensor
     offsets: Tensor  # (area, area) row of the bias table for each query and key
-    groups: tuple[Windows, ...]
+    groups: tuple[WindowGroup, ...]
 
 
 def clipped_shift(size: Axes, window: Axes, shift: Axes) -> Axes:
@@ -77,7 +77,7 @@ def _layout(
             filled = tensor(np.flatnonzero(real))
         if masked[members].any():
             mask = tensor(_mask(side[members], real | (not mask_padding)))
-        groups.append(Windows(tokens, slots, filled, mask))
+        groups.append(WindowGroup(tokens, slots, filled, mask))
     order = source[inner_first][source[inner_first] >= 0]
     offsets = _offsets(clipped, window)
     return WindowLayout(tensor(order), tensor(np.argsort(order)), tensor(offsets), tuple(groups))

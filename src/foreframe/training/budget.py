@@ -41,7 +41,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Record:
+class ValidationRecord:
     """The state of a run at one validation."""
 
     step: int
@@ -55,6 +55,6 @@ class Record:
 class History:
     """A run's records, and which step's weights were kept."""
 
-    records: tuple[Record, ...] = ()
+    records: tuple[ValidationRecord, ...] = ()
     best_step: int = 0
     notes: tuple[str, ...] = ()

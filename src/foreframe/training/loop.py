@@ -11,7 +11,7 @@ from statistics import fmean
 import torch
 
 from foreframe.errors import InputError
-from foreframe.training.budget import Budget, History, Progress, Record
+from foreframe.training.budget import Budget, History, Progress, ValidationRecord
 from foreframe.training.checkpoints import read_checkpoint, write_checkpoint
 from foreframe.training.devices import best_device, has_bfloat16
 from foreframe.training.learner import Learner
@@ -36,7 +36,7 @@ class _Tally:
     halvings: int = 0
     failures: int = 0
     losses: list[float] = field(default_factory=list)
-    records: list[Record] = field(default_factory=list)
+    records: list[ValidationRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -157,7 +157,7 @@ class _TrainingRun:
                 tally.halvings += 1
         loss = fmean(tally.losses) if tally.losses else None
         shown = error if error is not None and math.isfinite(error) else None
-        tally.records.append(Record(tally.step, share, tally.seconds, loss, shown))
+        tally.records.append(ValidationRecord(tally.step, share, tally.seconds, loss, shown))
         tally.losses.clear()
 
     def _checkpoint(self, now: bool) -> None:
@@ -179,4 +179,6 @@ class _TrainingRun:
         facts, groups = budget.group.from_leader(lambda: read_checkpoint(path, budget.identity))
         self.learner.load(groups)
         budget.on_note(f"resuming from step {facts['step']}")
-        return _Tally(**{**facts, "records": [Record(**record) for record in facts["records"]]})
+        return _Tally(
+            **{**facts, "records": [ValidationRecord(**record) for record in facts["records"]]}
+        )

@@ -32,7 +32,7 @@ def test_a_record_is_that_of_each_history_alone(monkeypatch):
     arrays = [rng.poisson(2, size) * unit for size, unit in [(60, 1), (200, 0.3), (50, 1), (70, 2)]]
     arrays = [np.where(rng.random(len(one)) < 0.3, np.nan, one) for one in arrays]
     cases = Cases(rng.choice([0, 1, 3], 40), rng.integers(20, 60, 40))
-    record = histories.Record.of(stacked(arrays, "2024-01-01", "h"), cases)
+    record = histories.SeriesRecord.of(stacked(arrays, "2024-01-01", "h"), cases)
     for case, (series, origin) in enumerate(zip(cases.series, cases.origins, strict=True)):
         found = {name: values[case, 0] for name, values in vars(record).items()}
         assert found == pytest.approx(plain_record(arrays[series][:origin]))

@@ -19,7 +19,7 @@ _MOST_ROWS = 40
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Text in rows, the first cell of which names the row."""
 
     headings: Sequence[str]
@@ -39,7 +39,7 @@ def coverages(standings: Standings) -> dict[str, np.ndarray]:
     return {label: one.covered / (one.totals[varied] or np.nan) for label, one in outcomes}
 
 
-def by_model(standings: Standings) -> Table:
+def by_model(standings: Standings) -> ReportTable:
     """Every metric, the deciding one first."""
     names = sorted(HEADINGS, key=lambda name: name != standings.metric)
     rows = []
@@ -49,16 +49,16 @@ def by_model(standings: Standings) -> Table:
         found = None if label == standings.baseline else standings.comparison(label)
         rows.append([label, first, change(found.ratio) if found else "-", *rest])
     deciding, *others = (HEADINGS[name] for name in names)
-    return Table(["model", deciding, f"against {standings.baseline}", *others], rows)
+    return ReportTable(["model", deciding, f"against {standings.baseline}", *others], rows)
 
 
-def by_interval(standings: Standings) -> Table:
+def by_interval(standings: Standings) -> ReportTable:
     """Actual coverage under what was promised."""
     rows = [[label, *map(percent, shares)] for label, shares in coverages(standings).items()]
-    return Table(["promised", *map(percent, INTERVALS)], rows)
+    return ReportTable(["promised", *map(percent, INTERVALS)], rows)
 
 
-def by_answer(standings: Standings, answers: Mapping[str, Answers]) -> Table:
+def by_answer(standings: Standings, answers: Mapping[str, Answers]) -> ReportTable:
     """The error and the coverage of each model's totals and peaks."""
     rows, metric = [], HEADINGS[standings.metric]
     for label in standings.ranked:
@@ -67,20 +67,20 @@ def by_answer(standings: Standings, answers: Mapping[str, Answers]) -> Table:
             covered = float(metrics.scores(sums)["coverage"])
             rows[-1] += [number(float(standings.score(sums))), percent(covered)]
     names = [f"{what}: {name}" for what in ("total", "peak") for name in (metric, "80% covers")]
-    return Table(["model", *names], rows)
+    return ReportTable(["model", *names], rows)
 
 
-def by_crossing(standings: Standings, answers: Mapping[str, Answers]) -> Table:
+def by_crossing(standings: Standings, answers: Mapping[str, Answers]) -> ReportTable:
     """Each model's chances of crossing, beside what happened."""
     found = {label: answers[label].crossings for label in standings.ranked}
     rows = [
         [label, f"{one['brier']:.3f}", chance(one["chance"]), chance(one["happened"])]
         for label, one in found.items()
     ]
-    return Table(["model", "Brier score", "mean chance", "happened"], rows)
+    return ReportTable(["model", "Brier score", "mean chance", "happened"], rows)
 
 
-def by_threshold(standings: Standings) -> Table | None:
+def by_threshold(standings: Standings) -> ReportTable | None:
     """For maps that were given thresholds: each model's scores at each."""
     found = {k: o for k in standings.ranked if isinstance(o := standings.outcomes[k], GridOutcome)}
     if not found or not (thresholds := found[standings.leader].thresholds).levels:
@@ -89,10 +89,10 @@ def by_threshold(standings: Standings) -> Table | None:
     rows = [[label, *(number(float(x)) for x in each.values())] for label, each in scores.items()]
     names = [f"{name} at {level:g}" for level in thresholds.levels for name in SCORES.values()]
     remark = f"FSS compares squares of {thresholds.window} x {thresholds.window} cells."
-    return Table(["model", *names], rows, remark)
+    return ReportTable(["model", *names], rows, remark)
 
 
-def by_lead(standings: Standings, leads: tuple[int, ...]) -> Table:
+def by_lead(standings: Standings, leads: tuple[int, ...]) -> ReportTable:
     """Each model's error and the leader's coverage, at some of the leads."""
     errors = [standings.score(standings.outcomes[label].by_lead) for label in standings.ranked]
     covered = metrics.scores(standings.outcomes[standings.leader].by_lead)["coverage"]
@@ -102,10 +102,10 @@ def by_lead(standings: Standings, leads: tuple[int, ...]) -> Table:
     ]
     remark = f"{len(rows)} of {len(leads):,} leads; Backtest.by_lead has all."
     headings = ["lead", *standings.ranked, f"{HEADINGS['coverage']} ({standings.leader})"]
-    return Table(headings, rows, remark * (len(rows) < len(leads)))
+    return ReportTable(headings, rows, remark * (len(rows) < len(leads)))
 
 
-def by_part(standings: Standings) -> Table:
+def by_part(standings: Standings) -> ReportTable:
     """Series or channels, from where the leader does worst against the baseline to where best."""
     pair = list(dict.fromkeys((standings.leader, standings.baseline)))
     ours, theirs = (standings.outcomes[label] for label in (pair[0], pair[-1]))
@@ -133,4 +133,4 @@ def by_part(standings: Standings) -> Table:
         for place in order
     ]
     headings = ["", *pair, *["difference"] * (len(pair) - 1), HEADINGS["coverage"]]
-    return Table(headings, rows, remark)
+    return ReportTable(headings, rows, remark)

@@ -9,12 +9,18 @@ import numpy as np
 
 from foreframe.core.bounds import OFTEN
 from foreframe.core.calendar import season
-from foreframe.core.circle import near
+from foreframe.core.circle import unwrapped
 from foreframe.core.wording import counted, duration, reading
 from foreframe.data.series import Cases, Series
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.series.absences import absent_steps
-from foreframe.models.series.histories import BATCH_VALUES, RECENT, Record, recent, whole_history
+from foreframe.models.series.histories import (
+    BATCH_VALUES,
+    RECENT,
+    SeriesRecord,
+    recent,
+    whole_history,
+)
 
 Reasons = dict[tuple[int, ...], str]
 
@@ -26,7 +32,7 @@ _FEWEST_READINGS = 12  # before a forecast is trusted to say what is abnormal
 _MISS = 2  # times as far from the median as the 1% or 99% quantile is
 
 
-def silent(data: Series, now: Cases, record: Record, allowed: int | None) -> Reasons:
+def silent(data: Series, now: Cases, record: SeriesRecord, allowed: int | None) -> Reasons:
     """Sensors with no reading for `allowed` steps, or else for three of their usual gaps.
 
     Hours that regularly have no reading, such as a shop's nights, are not counted.
@@ -51,7 +57,7 @@ def _is_overdue(data: Series, now: Cases, target: int, age: int) -> bool:
     last = Cases(now.series, now.origins - age)
     read = ~np.isnan(recent(data, last, np.array([target]), RECENT)[0])
     ahead = min(age, _MOST_WEEK_STEPS)
-    absent = absent_steps(data, last, Record.of(data, last), ahead, back=RECENT)[0, :, target]
+    absent = absent_steps(data, last, SeriesRecord.of(data, last), ahead, back=RECENT)[0, :, target]
     due = np.cumsum(~absent | np.append(read, np.zeros(ahead, bool)))
     gaps = np.diff(due[:RECENT][read])
     # A few outages do not make long gaps usual, as they are for a sensor that reports on change.
@@ -59,7 +65,7 @@ def _is_overdue(data: Series, now: Cases, target: int, age: int) -> bool:
     return bool(due[-1] - due[RECENT - 1] >= _MISSED_GAPS * usual)
 
 
-def stuck(data: Series, now: Cases, record: Record) -> Reasons:
+def stuck(data: Series, now: Cases, record: SeriesRecord) -> Reasons:
     """Sensors that have repeated one value for twice as long as they do in their calm spells."""
     reasons: Reasons = {}
     step = data.clock.seconds
@@ -89,7 +95,7 @@ def _may_rest(values: np.ndarray, runs: np.ndarray) -> bool:
 
 
 def abnormal(
-    data: Series, now: Cases, record: Record, forecast: Callable[[Cases, int], SeriesForecast]
+    data: Series, now: Cases, record: SeriesRecord, forecast: Callable[[Cases, int], SeriesForecast]
 ) -> Reasons:
     """Sensors whose newest reading is far outside what was forecast for it.
 
@@ -108,7 +114,7 @@ def abnormal(
         made = forecast(Cases(*distinct), lead)
         low, middle, high = made.at((0.01, 0.5, 0.99))[case, -1, target].T
         last = record.last[series, target]
-        miss = np.where(made.limits.circular[case, target], near(last, middle), last) - middle
+        miss = np.where(made.limits.circular[case, target], unwrapped(last, middle), last) - middle
         far = np.flatnonzero((miss > _MISS * (high - middle)) | (miss < _MISS * (low - middle)))
         usual = _large_changes(data, Cases(series[far], origins[far]), target[far])
         for at in far[np.abs(miss[far]) > np.fmax(usual, 1e-6 * np.abs(last[far]))]:

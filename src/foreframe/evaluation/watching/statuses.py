@@ -8,13 +8,13 @@ from foreframe.evaluation.watching.faults import Reasons
 from foreframe.evaluation.watching.outlook import Outlook
 from foreframe.evaluation.watching.result import STATUSES
 from foreframe.forecasts.tables import keyed
-from foreframe.models.series.histories import Record
+from foreframe.models.series.histories import SeriesRecord
 
 _PRECEDENCE = ("silent", "alarm", "stuck", "abnormal", "warning")
 
 
 def status_table(
-    data: Series, now: Cases, record: Record, reasons: dict[str, Reasons], outlook: Outlook
+    data: Series, now: Cases, record: SeriesRecord, reasons: dict[str, Reasons], outlook: Outlook
 ) -> pd.DataFrame:
     """A row for each sensor, the worst first. `reasons` has the sensors of each status."""
     clock, read = data.clock, record.readings > 0

@@ -17,7 +17,7 @@ from foreframe.evaluation.watching.reading import present, read_sensors
 from foreframe.evaluation.watching.result import Watch
 from foreframe.evaluation.watching.statuses import status_table
 from foreframe.forecasts.crossing import Lasting, lasting_steps
-from foreframe.forecasts.paths import PATHS, require_room
+from foreframe.forecasts.paths import PATHS, require_room_for_paths
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.forecasts.spans import count_steps
 from foreframe.models.fitting import budget_of, name_for, ready_or_trained, require_unset
@@ -27,7 +27,7 @@ from foreframe.models.model import Model, ModelChoice, resolve
 from foreframe.models.origins import Moment, known_before, moment, steps_before
 from foreframe.models.series.covariates import require_future
 from foreframe.models.series.forecasting import forecast_series
-from foreframe.models.series.histories import RECENT, Record
+from foreframe.models.series.histories import RECENT, SeriesRecord
 from foreframe.reading.patterns import table_patterns
 
 CHANCE = 0.2
@@ -121,9 +121,9 @@ class Sensors:
             raise InputError(f"chance is {chance}; give a share above 0, up to 1, such as 0.2")
         allowed = None if silence is None else count_steps(data.clock, silence, "silence")
         spell = lasting_steps(data.clock, lasting, len(leads))
-        limits, record = limits_of(bounds), Record.of(data, now)
+        limits, record = limits_of(bounds), SeriesRecord.of(data, now)
         has_level = ~np.isnan(np.fmax(*self.levels.values())) & (record.age < RECENT)
-        require_room(int(has_level.sum()), len(leads), PATHS)
+        require_room_for_paths(int(has_level.sum()), len(leads), PATHS)
         if not isinstance(model, Model):
             budget = budget_of(None, None, 0, device)
             model = ready_or_trained(

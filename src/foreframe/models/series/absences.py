@@ -4,7 +4,7 @@ import numpy as np
 
 from foreframe.core.calendar import CYCLE_SECONDS, DAY, MONDAY
 from foreframe.data.series import Cases, Series
-from foreframe.models.series.histories import BATCH_VALUES, Record, recent
+from foreframe.models.series.histories import BATCH_VALUES, SeriesRecord, recent
 
 _WEEKS, _MOST_STEPS = 10, 100_000  # that are looked at
 _FEWEST_TURNS = {"day": 3, "week": 2}  # how often a slot must have come round
@@ -13,7 +13,7 @@ _EVIDENCE = 200  # times as many slots are empty as random gaps would leave
 
 
 def absent_steps(
-    data: Series, cases: Cases, record: Record, horizon: int, back: int = 0
+    data: Series, cases: Cases, record: SeriesRecord, horizon: int, back: int = 0
 ) -> np.ndarray:
     """(cases, leads, targets): true where the time of day or of the week is one with no readings.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreframe.core.circle import TURN, near
+from foreframe.core.circle import TURN, unwrapped
 from foreframe.core.quantiles import MEDIAN
 from foreframe.models.series.histories import RECENT
 
@@ -15,7 +15,7 @@ def cut_open(history: np.ndarray) -> None:
     newest = history[~np.isnan(history)][::-1][:RECENT]
     closeness = np.exp(3 * np.cos(np.radians(_CUTS[:, None] - newest)))
     cut = _CUTS[np.argmin(closeness @ (1 / (_MEMORY + np.arange(len(newest)))))]
-    history[:] = near(history, cut + TURN / 2)
+    history[:] = unwrapped(history, cut + TURN / 2)
 
 
 def close(knots: np.ndarray) -> np.ndarray:

@@ -8,14 +8,14 @@ import numpy as np
 from foreframe.core.quantiles import DECILES, KNOTS
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError
-from foreframe.forecasts.limits import Limits, least_spread
+from foreframe.forecasts.limits import SeriesLimits, least_spread
 from foreframe.forecasts.series import SeriesForecast
 from foreframe.models.forecaster import Forecaster
 from foreframe.models.leads import MOST_STEPS
 from foreframe.models.series import surprises
 from foreframe.models.series.absences import absent_steps
 from foreframe.models.series.directions import close, cut_open
-from foreframe.models.series.histories import BATCH_VALUES, RECENT, Record, whole_history
+from foreframe.models.series.histories import BATCH_VALUES, RECENT, SeriesRecord, whole_history
 from foreframe.models.series.limits import directions, implied_range
 from foreframe.models.series.meters import Meters, restart, run_on
 from foreframe.models.series.notes import notes_on
@@ -38,7 +38,7 @@ def forecast_series(
     """
     horizon = len(leads)
     _require_room(len(cases) * len(data.targets) * horizon, levels)
-    record = Record.of(data, cases)
+    record = SeriesRecord.of(data, cases)
     delays = np.maximum(cases.origins - data.lengths[cases.series], 0)[:, None]
     made = (record.age - delays < RECENT) & (delays <= MOST_STEPS)
     meters = Meters.of(data, cases, record, made, horizon, lifted=bounds is not None)
@@ -59,7 +59,7 @@ def forecast_series(
     start = np.where(meters.overdue(horizon), 0.0, record.last)
     with np.errstate(over="ignore"):
         extent = np.where(record.highest > record.lowest, record.highest - record.lowest, 0)
-    limits = Limits(
+    limits = SeriesLimits(
         low=low,
         high=high,
         start=np.where(meters.found & (bounds is None), start, -np.inf),
@@ -92,7 +92,7 @@ class _Run:
     forecaster: Forecaster[Series, Cases]
     cases: Cases
     horizon: int
-    record: Record
+    record: SeriesRecord
     made: np.ndarray
     meters: Meters
     mended: np.ndarray  # the meters that are shown without their falls

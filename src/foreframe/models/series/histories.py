@@ -31,7 +31,7 @@ def whole_history(data: Series, cases: Cases, case: int, target: int) -> np.ndar
 
 
 @dataclass(frozen=True)
-class Record:
+class SeriesRecord:
     """A summary of all the readings before each origin. Arrays are (cases, targets).
 
     A change is the difference between a reading and the one before it, across any gap. Its level
@@ -52,7 +52,7 @@ class Record:
     elasticity: np.ndarray  # by what percent the changes grow when their level grows by one percent
 
     @classmethod
-    def of(cls, data: Series, cases: Cases) -> "Record":
+    def of(cls, data: Series, cases: Cases) -> "SeriesRecord":
         """One pass over the data, however many origins each series has."""
         found = np.empty((len(cls.__dataclass_fields__), len(cases), len(data.targets)))
         for places in _by_rows(data, cases):
@@ -70,7 +70,7 @@ def _by_rows(data: Series, cases: Cases) -> Iterator[np.ndarray]:
 
 
 def _summarize(data: Series, cases: Cases, target: int) -> list[np.ndarray]:
-    """The fields of `Record`, for ordered cases."""
+    """The fields of `SeriesRecord`, for ordered cases."""
     starts = data.offsets[cases.series]
     stops = starts + np.minimum(cases.origins, data.lengths[cases.series])
     values = data.values[starts[0] : stops[-1], target]

@@ -8,7 +8,7 @@ from foreframe.core.bounds import OFTEN
 from foreframe.core.circle import TURN
 from foreframe.core.quantities import Quantity, quantity_of
 from foreframe.data.series import Cases, Series
-from foreframe.models.series.histories import Record
+from foreframe.models.series.histories import SeriesRecord
 
 _SHRINKING = 0.4  # an elasticity: about 1 where noise multiplies, 0.5 for counts, 0 where it adds
 _SATURATED, _MOST_OVERSHOOT = 100.0, 110.0  # percent; some sensors read a little over 100
@@ -29,13 +29,15 @@ def measuring(quantity: Quantity, data: Series, cases: Cases) -> np.ndarray:
     return marks
 
 
-def directions(data: Series, cases: Cases, record: Record) -> np.ndarray:
+def directions(data: Series, cases: Cases, record: SeriesRecord) -> np.ndarray:
     """(cases, targets): the directions in degrees."""
     within = (record.lowest >= 0) & (record.highest <= TURN) & (record.readings > 0)
     return np.asarray(measuring("direction", data, cases) & within)
 
 
-def implied_range(data: Series, cases: Cases, record: Record) -> tuple[np.ndarray, np.ndarray]:
+def implied_range(
+    data: Series, cases: Cases, record: SeriesRecord
+) -> tuple[np.ndarray, np.ndarray]:
     """(cases, targets) floors and ceilings, infinite where there is none."""
     humidity = measuring("relative humidity", data, cases) & (record.highest <= _MOST_OVERSHOOT)
     amount = (

@@ -10,7 +10,7 @@ import numpy as np
 from foreframe.core.calendar import CYCLE_SECONDS, MONDAY
 from foreframe.core.quantiles import MEDIAN
 from foreframe.data.series import Cases, Series
-from foreframe.models.series.histories import RECENT, Record, whole_history
+from foreframe.models.series.histories import RECENT, SeriesRecord, whole_history
 
 _FEWEST_READINGS, _FEWEST_RISES = 24, 10
 _RISES_A_FALL = 2  # at the least, in a counter; the series that fall more often are not looked at
@@ -36,7 +36,7 @@ class Meters:
         cls,
         data: Series,
         cases: Cases,
-        record: Record,
+        record: SeriesRecord,
         made: np.ndarray,
         horizon: int,
         lifted: bool,

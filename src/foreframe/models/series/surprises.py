@@ -9,7 +9,7 @@ import numpy as np
 
 from foreframe.core.quantiles import KNOTS, MEDIAN, at_scores, normal_scores
 from foreframe.data.series import Cases, Series
-from foreframe.models.series.histories import BATCH_VALUES, RECENT, Record, recent
+from foreframe.models.series.histories import BATCH_VALUES, RECENT, SeriesRecord, recent
 
 _FEWEST_READINGS = 8
 _JUMP = 6  # in mean changes
@@ -25,7 +25,7 @@ Predict = Callable[[Cases, int], np.ndarray]
 """From cases and a horizon to (cases, leads, targets, KNOTS) quantiles."""
 
 
-def jumps(record: Record) -> np.ndarray:
+def jumps(record: SeriesRecord) -> np.ndarray:
     """(cases, targets): a quick test that any surprising last reading passes."""
     size = np.abs(record.last_change)
     return np.asarray(

@@ -12,7 +12,7 @@ from foreframe.models.series.covariates import CovariateEncoder
 from foreframe.models.series.holdout import Holdout, numbered_cases
 from foreframe.models.stepwise.network import StepNetwork, roll_out
 from foreframe.models.stepwise.settings import StepSettings
-from foreframe.models.stepwise.tokens import Tokenizer, Window
+from foreframe.models.stepwise.tokens import ScaledWindow, Tokenizer
 from foreframe.training.devices import moved
 from foreframe.training.losses import summed_loss
 from foreframe.training.recipe import Batch
@@ -42,7 +42,7 @@ def free_run(network: StepNetwork, batch: Batch, context: int) -> Tensor:
 
 def forecast_window(
     network: StepNetwork, tokenizer: Tokenizer, data: Series, cases: Cases, steps: int
-) -> tuple[Window, Tensor]:
+) -> tuple[ScaledWindow, Tensor]:
     """Each case's window, and its scaled values with the forecast after the context."""
     context, device = tokenizer.settings.context, next(network.parameters()).device
     window = tokenizer.window(data, cases, context, steps, truth=False)
@@ -134,7 +134,7 @@ class StepTask:
             batches.append({**window.tensors(), "weight": self._weight(window, cases)})
         return batches
 
-    def _weight(self, window: Window, cases: Cases) -> Tensor:
+    def _weight(self, window: ScaledWindow, cases: Cases) -> Tensor:
         """Errors count in each series' own spread, so that a calm context does not inflate them."""
         spread = self._spreads[cases.series, None]
         weight = np.divide(window.scale, spread, out=np.ones_like(spread), where=spread > 0)

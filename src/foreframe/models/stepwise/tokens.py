@@ -18,7 +18,7 @@ _CLIP = 12.0  # in scales; keeps one wild reading from swamping the attention
 
 
 @dataclass(frozen=True)
-class Window:
+class ScaledWindow:
     """Steps around origins, scaled in float64."""
 
     scaled: np.ndarray  # (cases, steps, targets), NaN in gaps and where the truth is not given
@@ -59,7 +59,9 @@ class Tokenizer:
         gaps = targets * (self.settings.recipe != "article")
         return gaps + waves * dated + sum(map(self.covariates.width, ("future", "static")))
 
-    def window(self, data: Series, cases: Cases, before: int, after: int, truth: bool) -> Window:
+    def window(
+        self, data: Series, cases: Cases, before: int, after: int, truth: bool
+    ) -> ScaledWindow:
         """The steps from `origin - before` to `origin + after`; later values only with `truth`."""
         history = data.history(cases, before)
         ahead = np.full((len(cases), after, len(data.targets)), np.nan)
@@ -74,7 +76,9 @@ class Tokenizer:
         gaps = np.isnan(values)
         gaps[:, before:] = False
         features = self._features(data, cases, -before, after, gaps)
-        return Window((values - centre) / np.where(scale > 0, scale, 1), features, centre, scale)
+        return ScaledWindow(
+            (values - centre) / np.where(scale > 0, scale, 1), features, centre, scale
+        )
 
     def scaling(self, history: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The centre and scale, (cases, 1, targets) each; NaN where there is no reading."""

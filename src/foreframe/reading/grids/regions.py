@@ -12,7 +12,7 @@ import xarray as xr
 from foreframe.core.files import path_of
 from foreframe.data.grid import WHOLE, Grid
 from foreframe.data.options import ReadOptions
-from foreframe.data.placement import is_in_degrees
+from foreframe.data.placement import is_geographic
 from foreframe.errors import InputError, require_extra, unreadable
 from foreframe.reading.grids.geometry import difference, geometry_of
 from foreframe.reading.grids.opening import guarded, label_of, open_source
@@ -174,5 +174,5 @@ def _sides(grid: Grid, axis: str, size: int) -> np.ndarray:
     steps = np.diff(centres)
     is_ordered = size > 1 and ((steps > 0).all() or (steps < 0).all())
     sides = np.abs(np.gradient(centres)) if is_ordered else np.ones(size)
-    is_angle = is_in_degrees(geometry) or "degree" in str(geometry[axis].attrs.get("units"))
+    is_angle = is_geographic(geometry) or "degree" in str(geometry[axis].attrs.get("units"))
     return sides * np.abs(np.cos(np.radians(centres))) if axis == "y" and is_angle else sides

@@ -17,7 +17,7 @@ FAR_OFF = 1e9  # no projection puts a place on Earth further from its origin
 _DIGITS = 4  # of a degree, so that a printed extent gives the same cells again
 
 
-def without_outliers(values: np.ndarray, slack: float) -> np.ndarray:
+def near_bulk(values: np.ndarray, slack: float) -> np.ndarray:
     """Which values are not far from the bulk; nothing within `slack` of it is far."""
     some = values[:: 1 + len(values) // _SAMPLE]
     # The wide fence goes first, since stray values may be too many for the close one.
@@ -31,9 +31,9 @@ def without_outliers(values: np.ndarray, slack: float) -> np.ndarray:
     return np.asarray((values >= low - margin) & (values <= high + margin))
 
 
-def without_strays(times: np.ndarray, slack: float) -> np.ndarray:
+def joined_to_bulk(times: np.ndarray, slack: float) -> np.ndarray:
     """Which times are not cut off from the bulk by a gap longer than it; a thin tail stays."""
-    near = without_outliers(times, slack)
+    near = near_bulk(times, slack)
     if near.all():
         return near
     first, last = times[near].min(), times[near].max()
@@ -101,7 +101,7 @@ class Cells:
         """The smallest box that holds all points but the far outliers."""
         if system is not None:  # edges on multiples of the cell, as national grids have them
             side = metres / system.axis_info[0].unit_conversion_factor
-            near = without_outliers(latitudes, 20 * side) & without_outliers(longitudes, 20 * side)
+            near = near_bulk(latitudes, 20 * side) & near_bulk(longitudes, 20 * side)
             kept = longitudes[near], latitudes[near]
             west, south = (math.ceil(each.min() / side - 1) * side for each in kept)
             east, north = (math.floor(each.max() / side + 1) * side for each in kept)
@@ -109,7 +109,7 @@ class Cells:
         if np.ptp(longitudes) > 180 and (longitudes % 360).std() < longitudes.std() / 2:
             longitudes = longitudes % 360
         slack, scale = 20 * metres / 111_000, 10**_DIGITS
-        near = without_outliers(latitudes, slack) & without_outliers(longitudes, slack)
+        near = near_bulk(latitudes, slack) & near_bulk(longitudes, slack)
         kept = longitudes[near], latitudes[near]
         west, south = (math.floor(degrees.min() * scale) / scale for degrees in kept)
         east, north = (math.ceil(degrees.max() * scale + 0.5) / scale for degrees in kept)

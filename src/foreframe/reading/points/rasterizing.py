@@ -20,7 +20,7 @@ from foreframe.data.placement import WGS84, axis_attributes, mapping_of
 from foreframe.errors import InputError, unknown
 from foreframe.reading.grids.assembly import read_grid
 from foreframe.reading.patterns import table_patterns
-from foreframe.reading.points.extent import Cells, projection_of, without_strays
+from foreframe.reading.points.extent import Cells, joined_to_bulk, projection_of
 from foreframe.reading.points.records import Records, read_records
 from foreframe.reading.tables.slots import binned
 
@@ -99,7 +99,7 @@ def _into_cells(
 def _into_steps(records: Records, clock: Clock, whole_only: bool) -> np.ndarray:
     """Give each record its `step`, and return the time of each step."""
     microseconds = records.columns["time"].view(np.int64)
-    records.keep(without_strays(microseconds, 100e6 * clock.seconds), "far in time from the rest")
+    records.keep(joined_to_bulk(microseconds, 100e6 * clock.seconds), "far in time from the rest")
     found = binned(records.columns["time"], np.zeros(len(records.columns["time"]), np.int32), clock)
     records.columns["step"] = found.slots
     if whole_only:

@@ -20,7 +20,7 @@ from foreframe.reading.tables.cells import Kind, kind_of
 from foreframe.reading.tables.codes import mask_codes
 from foreframe.reading.tables.labels import read_labels
 from foreframe.reading.tables.numbers import NumberReader
-from foreframe.reading.tables.table import Table, decoded, is_text, sample
+from foreframe.reading.tables.table import Table, is_text, plain_values, sample
 
 _FEW_LABELS = 16
 
@@ -173,7 +173,7 @@ def _holds_labels(reader: NumberReader, name: str, padded: bool = False) -> bool
     """Whether numbers here only name categories: as in 0, a, b, or with `padded` in 007."""
     if name in reader.table.conventions.categorical:
         return reader.table.conventions.categorical[name]
-    column = decoded(reader.table.columns[name])
+    column = plain_values(reader.table.columns[name])
     if not is_text(column):
         return False
     if padded and any(re.fullmatch(r"0\d+", cell) for cell in sample(column)):

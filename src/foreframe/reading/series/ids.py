@@ -9,7 +9,7 @@ from pandas.api.extensions import ExtensionArray
 
 from foreframe.reading.series.rows import SortedRows
 from foreframe.reading.tables.labels import read_labels
-from foreframe.reading.tables.table import Table, decoded, is_text, taken
+from foreframe.reading.tables.table import Table, is_text, plain_values, taken
 
 # As a number is written, so not "007"; and short enough for JSON's and a spreadsheet's numbers.
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
@@ -26,7 +26,7 @@ def id_columns(table: Table, names: tuple[str, ...], rows: SortedRows) -> pd.Dat
 
 def _typed(table: Table, cells: pa.ChunkedArray) -> ExtensionArray | np.ndarray:
     """A text file has no types, so there a column of whole numbers is taken as integers."""
-    plain, from_text = decoded(cells), table.delimiter is not None
+    plain, from_text = plain_values(cells), table.delimiter is not None
     if not is_text(plain) or (pa.types.is_dictionary(cells.type) and not from_text):
         return cells.to_pandas().array
     labels = read_labels(Table({"id": plain}), "id")

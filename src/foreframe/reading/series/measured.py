@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreframe.core.quantities import Quantity, is_in_degrees, quantity_of
+from foreframe.core.quantities import Quantity, has_degree_unit, quantity_of
 from foreframe.reading.tables.table import Table
 
 _OPENING = 100  # values
@@ -19,7 +19,7 @@ def measure(table: Table, numbers: dict[str, np.ndarray]) -> dict[str, Quantity 
         counts = len(np.unique(some[:_OPENING][some[:_OPENING] > 360])) > 3
         inside = some[(some >= -180) & (some <= 360)]
         west = np.unique(inside[inside < 0])
-        spans = is_in_degrees(table.caption(name)) or (abs(inside) > _SECTORS).any()
+        spans = has_degree_unit(table.caption(name)) or (abs(inside) > _SECTORS).any()
         if counts or not spans:
             found[name] = None
         elif len(west) > 3 and (inside > 180).sum() < len(west):

@@ -11,7 +11,7 @@ from foreframe.reading.tables.cells import Kind, holds_clocks, mostly
 from foreframe.reading.tables.labels import read_labels
 from foreframe.reading.tables.stamps import DAY_MICROS
 from foreframe.reading.tables.steps import near
-from foreframe.reading.tables.table import Table, decoded, sample
+from foreframe.reading.tables.table import Table, plain_values, sample
 from foreframe.reading.tables.vocabulary import (
     CALENDAR_NAMES,
     names_hour,
@@ -46,7 +46,9 @@ def refuse_parallel_series(table: Table, roles: Roles, rows: SortedRows, columns
     shares = {name: share for name in suspects if (share := evidence.splitting(name))}
     if not shares:
         return
-    if clocks := [n for n in shares if names_hour(n) or holds_clocks(decoded(table.columns[n]))]:
+    if clocks := [
+        n for n in shares if names_hour(n) or holds_clocks(plain_values(table.columns[n]))
+    ]:
         flags = " ".join(f'--time "{name}"' for name in (*table.conventions.time, clocks[0]))
         raise InputError(
             f'rows with the same time differ in "{clocks[0]}", which seems to be part of the time; '

@@ -21,7 +21,7 @@ from foreframe.reading.tables.stamps import (
     parse_stamps,
 )
 from foreframe.reading.tables.start import parse_start
-from foreframe.reading.tables.table import Table, decoded, folded, matches, sample
+from foreframe.reading.tables.table import Table, folded, matches, plain_values, sample
 from foreframe.reading.tables.time_columns import find_time_columns
 from foreframe.reading.tables.zones import checked_zone, fixed_zone, zone_in, zone_of_offsets
 
@@ -57,7 +57,7 @@ def read_axis(
     if not axis.dated:
         return axis
     if options.start_time and (
-        len(names) > 1 or not holds_clocks(decoded(table.columns[names[0]]))
+        len(names) > 1 or not holds_clocks(plain_values(table.columns[names[0]]))
     ):
         raise InputError(f'the table has dates of its own, in "{names[0]}"; leave out --start-time')
     _check_readable(table, axis, options.time_format)
@@ -93,7 +93,7 @@ def _usual_zone(instants: np.ndarray, zone: str, usual: str | None) -> str:
 
 
 def _as_written(table: Table, names: tuple[str, ...], options: ReadOptions) -> Axis:
-    columns = [decoded(table.columns[name]) for name in names]
+    columns = [plain_values(table.columns[name]) for name in names]
     if len(names) == 2 and holds_clocks(columns[0]):
         names, columns = names[::-1], columns[::-1]
     first, kind = columns[0], columns[0].type
@@ -215,7 +215,7 @@ def _check_readable(table: Table, axis: Axis, form: str | None) -> None:
 
 
 def _ambiguous(table: Table, names: tuple[str, ...], error: AmbiguousDates) -> InputError:
-    name = next(name for name in names if not holds_clocks(decoded(table.columns[name])))
+    name = next(name for name in names if not holds_clocks(plain_values(table.columns[name])))
     example = sample(table.columns[name][error.position : error.position + 1])[0]
     mark = (re.findall("[-/. _]", example) or ["/"])[0]
     year = "%Y" if re.match(r"\D*\d+\D+\d+\D+\d{4}", example) else "%y"

@@ -13,7 +13,7 @@ from foreframe.reading.tables.frames import from_columns, from_object
 from foreframe.reading.tables.table import Table
 from foreframe.reading.tables.vocabulary import names_key, names_place, names_time
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _LOOKED_AT = 20  # items of a list, which show what it holds
 _MOST_LABELS = 12  # that the readings take over from the record around them
@@ -71,7 +71,7 @@ def _alike(one: Any, other: Any) -> bool:
     return len(timed) == 2 and timed[0] == timed[1]
 
 
-def _split(content: Record) -> Record:
+def _split(content: JsonObject) -> JsonObject:
     """Names in `columns` and rows in `data` or `values`, as pandas and many databases give them."""
     names, rows = content["columns"], content["data" if "data" in content else "values"]
     if not isinstance(names, list) or not all(
@@ -111,7 +111,7 @@ def _unnested(items: list[Any]) -> list[Any]:
     return records
 
 
-def _timed_records(item: Any) -> list[Record]:
+def _timed_records(item: Any) -> list[JsonObject]:
     """The records with a time that are nested in one item of a list."""
     parts = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
     if not any(isinstance(part, list | dict) for part in parts):
@@ -131,7 +131,7 @@ def _timed_records(item: Any) -> list[Record]:
     return rows if timed else []
 
 
-def _has_time(record: Record) -> bool:
+def _has_time(record: JsonObject) -> bool:
     return any(names_time(name) or _is_time(value) for name, value in record.items())
 
 

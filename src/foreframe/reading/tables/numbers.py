@@ -14,11 +14,11 @@ from foreframe.errors import InputError
 from foreframe.reading.tables.cells import NUMBER_WITH_UNIT, Kind, kind_of
 from foreframe.reading.tables.table import (
     Table,
-    converted,
-    decoded,
     distinct_cells,
     is_text,
     matches,
+    parsed_by_arrow,
+    plain_values,
     sample,
 )
 from foreframe.reading.tables.vocabulary import BLANKS
@@ -49,9 +49,9 @@ class NumberReader:
 
         With `insist`, a column counts as numbers if any of its cells is one, and so do flags.
         """
-        column = decoded(self.table.columns[name])
+        column = plain_values(self.table.columns[name])
         if is_text(column):
-            plain = None if self._points_may_group(name) else converted(column, pa.float64())
+            plain = None if self._points_may_group(name) else parsed_by_arrow(column, pa.float64())
             if plain is not None or not (insist or self._might_hold_numbers(column)):
                 return plain
             return self._read_written(name, column, insist)

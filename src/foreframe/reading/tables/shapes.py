@@ -13,7 +13,7 @@ from foreframe.errors import InputError
 from foreframe.reading.tables.cells import Kind, kind_of, mostly
 from foreframe.reading.tables.counts import part_names
 from foreframe.reading.tables.dates import month_number
-from foreframe.reading.tables.table import Table, decoded, is_text, sample, text_column
+from foreframe.reading.tables.table import Table, is_text, plain_values, sample, text_column
 from foreframe.reading.tables.vocabulary import names_place, names_source, names_time
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AP]M)?( ?- ?\d\d?:\d\d)?")
@@ -93,7 +93,7 @@ def _others(table: Table, across: list[str]) -> list[str]:
 
 def _melted(table: Table, across: list[str], each_row: str, time: str | None) -> Table:
     rows, width = len(table), len(across)
-    cells = [decoded(table.columns[name]) for name in across]
+    cells = [plain_values(table.columns[name]) for name in across]
     kinds = {column.type for column in cells}
     numeric = all(
         pa.types.is_integer(k) or pa.types.is_floating(k) or k == pa.bool_() for k in kinds

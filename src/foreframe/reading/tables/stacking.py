@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from foreframe.errors import InputError, quoted, unreadable
-from foreframe.reading.tables.table import Table, decoded, folded
+from foreframe.reading.tables.table import Table, folded, plain_values
 from foreframe.reading.tables.time_columns import find_time_columns
 
 FILE_COLUMN = "file"
@@ -51,7 +51,9 @@ def stacked(files: list[tuple[str, Table]]) -> Table:
                 f'but "{paths[0]}" has {quoted(tables[0].columns)}; read them separately'
             )
         for key, name in own.items():
-            pieces.setdefault(names.setdefault(key, name), {})[at] = decoded(table.columns[name])
+            pieces.setdefault(names.setdefault(key, name), {})[at] = plain_values(
+                table.columns[name]
+            )
     sizes = [len(table) for table in tables]
     with unreadable("the files hold different things in one column ({cause}); read them apart"):
         columns = {name: _joined(own, sizes) for name, own in pieces.items()}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from foreframe.errors import InputError
 from foreframe.reading.tables.dates import ORDERS, date_fields, days_in_order
-from foreframe.reading.tables.table import converted, distinct_cells, matches
+from foreframe.reading.tables.table import distinct_cells, matches, parsed_by_arrow
 
 SECOND_MICROS = 1_000_000
 DAY_MICROS = 86_400 * SECOND_MICROS
@@ -120,9 +120,9 @@ def _offsets(parts: pa.Array) -> np.ndarray | None:
 
 
 def _parse_iso(column: pa.ChunkedArray) -> Stamps | None:
-    if (local := converted(column, pa.timestamp("us"))) is not None:
+    if (local := parsed_by_arrow(column, pa.timestamp("us"))) is not None:
         return Stamps(local)
-    instants = converted(column, pa.timestamp("us", "UTC"))
+    instants = parsed_by_arrow(column, pa.timestamp("us", "UTC"))
     return None if instants is None else _with_offsets(instants, column)
 
 

@@ -50,7 +50,7 @@ class Table:
         """Those of these rows with a cell that is not blank and, if text, has the pattern."""
         filled = np.zeros(len(positions), bool)
         for name in self.columns.keys() - set(ignoring) if len(positions) else ():
-            cells = decoded(taken(self.columns[name], positions))
+            cells = plain_values(taken(self.columns[name], positions))
             filled |= (
                 matches(cells, pattern)
                 if is_text(cells)
@@ -150,7 +150,7 @@ def text_column(cells: Iterable[str]) -> pa.ChunkedArray:
     return pa.chunked_array([pa.array([cell or None for cell in cells], pa.string())])
 
 
-def converted(column: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
+def parsed_by_arrow(column: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
     """Text as numbers or times, if Arrow can parse every cell as it stands."""
     try:
         first = column[:8].cast(kind)  # a cast is slow to fail on many rows
@@ -179,7 +179,7 @@ def taken(column: pa.ChunkedArray, positions: np.ndarray) -> pa.ChunkedArray:
     return pa.chunked_array(picked, column.type)
 
 
-def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def plain_values(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A categorical column as its plain values."""
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
