@@ -68,15 +68,14 @@ def priced_table(series):
     return table.assign(y=sales, price=price)
 
 
-def small_frames(steps, rows=16, columns=16):
-    values = readings(steps, rows, columns).astype(np.float32)
+def frames(steps, side=16):
+    values = readings(steps, side, side).astype(np.float32)
     coordinates = {"time": times(steps, "10min").rename("time")}
     return xr.DataArray(values, coordinates, ("time", "y", "x"), "v")
 
 
 def maps(cells):
-    rows = 100 if cells <= 10_000 else 250
-    return small_frames(30, rows, cells // rows)
+    return frames(30, round(cells**0.5))
 
 
 @dataclass(frozen=True)
@@ -103,8 +102,8 @@ def on_series(label, verb="forecast", **rest):
     return Job(label, long_table, 50, "series", verb, **rest)
 
 
-def on_maps(label, verb="forecast", **rest):
-    return Job(label, maps, 10_000, "cells", verb, suffix=".nc", **rest)
+def on_maps(label, verb="forecast", cells=10_000, **rest):
+    return Job(label, maps, cells, "cells", verb, suffix=".nc", **rest)
 
 
 def as_it_is(result):
@@ -138,10 +137,10 @@ JOBS = {
     ),
     "watch": on_series("`watch` with a level", "watch", options={"above": 60}),
     "backtest": on_series("`backtest`", "backtest", options={"windows": 2}, answer=as_it_is),
-    "fit": on_series("`fit`", "fit", options={"steps": 4}, answer=as_it_is),
+    "fit": Job("`fit`", long_table, 5, "series", "fit", options={"steps": 4}, answer=as_it_is),
     "maps": on_maps("Maps: `forecast`", answer=as_dataset),
     "frames": Job(
-        "Maps: `forecast`, 16 x 16", small_frames, 2_000, "frames", answer=as_dataset, suffix=".nc"
+        "Maps: `forecast`, 16 x 16", frames, 2_000, "frames", answer=as_dataset, suffix=".nc"
     ),
     "maps-reduce": on_maps(
         "Maps: `reduce`", asked={"reduce": "sum"}, answer=lambda f: f.reduce("sum")
@@ -149,7 +148,7 @@ JOBS = {
     "maps-backtest": on_maps(
         "Maps: `backtest`", "backtest", options={"windows": 2}, answer=as_it_is
     ),
-    "maps-fit": on_maps("Maps: `fit`", "fit", options={"steps": 4}, answer=as_it_is),
+    "maps-fit": on_maps("Maps: `fit`", "fit", 1_000, options={"steps": 4}, answer=as_it_is),
 }
 
 
