@@ -51,6 +51,22 @@ def check_level(side: str, level: object) -> None:
         raise InputError(f"the level to be {side} is {level}; give a number")
 
 
+def check_levels(above: float | None, below: float | None, what: str) -> None:
+    """Refuse a question that has no level, or one that is no number."""
+    if above is None and below is None:
+        raise InputError(f"{what} needs a level: pass above= or below=")
+    for side, level in (("above", above), ("below", below)):
+        if level is not None:
+            check_level(side, level)
+
+
+def check_probability(above: float | None, below: float | None) -> None:
+    """Refuse the levels of `probability`, where two of them must have a range between them."""
+    check_levels(above, below, "probability")
+    if above is not None and below is not None and above >= below:
+        raise InputError(f"nothing is both above {above} and below {below}; ask for each alone")
+
+
 def is_past(values: np.ndarray, above: Level, below: Level) -> np.ndarray:
     """Where values lie past the levels: between them if `above` is the lower, else past either."""
     if above is None or below is None:

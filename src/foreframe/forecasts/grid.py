@@ -16,13 +16,12 @@ from foreframe.core.wording import counted
 from foreframe.data.channels import places_of
 from foreframe.data.grid import MEANING_ATTRIBUTES, Grid
 from foreframe.errors import InputError
-from foreframe.forecasts.crossing import Lasting
+from foreframe.forecasts.crossing import Lasting, check_probability
 from foreframe.forecasts.geojson import GEOJSON_SUFFIXES
 from foreframe.forecasts.grid_chances import (
     Level,
     cell_crossings,
     chances_past,
-    check_levels,
     described,
     region_crossings,
 )
@@ -103,9 +102,7 @@ class GridForecast:
 
         With both, it is the chance of lying above the one and below the other.
         """
-        check_levels(above, below, "probability")
-        if above is not None and below is not None and above >= below:
-            raise InputError(f"nothing is both above {above} and below {below}; ask for each alone")
+        check_probability(above, below)
         maps = {"probability": chances_past(self, above, below)}
         meanings = {"probability": f"chance of being {described(above, below)}"}
         return self.dataset(maps, self.times, meanings)["probability"]

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from foreframe.core.quantiles import KNOTS, chance_above
-from foreframe.errors import InputError
 from foreframe.forecasts.crossing import (
     Lasting,
-    check_level,
+    check_levels,
     crossed_by_now,
     crossing_chance,
     is_past,
@@ -34,15 +33,6 @@ if TYPE_CHECKING:
 Level = float | None
 
 _BAND_VALUES = 2**15  # worked out at once, which then stay in cache
-
-
-def check_levels(above: Level, below: Level, what: str) -> None:
-    """Refuse a question that has no level, or one that is no number."""
-    if above is None and below is None:
-        raise InputError(f"{what} needs a level: pass above= or below=")
-    for side, level in (("above", above), ("below", below)):
-        if level is not None:
-            check_level(side, level)
 
 
 def chances_past(

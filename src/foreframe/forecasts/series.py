@@ -20,8 +20,14 @@ from foreframe.core.quantiles import (
 )
 from foreframe.core.wording import counted
 from foreframe.data.series import Cases, Series
-from foreframe.errors import InputError
-from foreframe.forecasts.crossing import Lasting, check_level, crossing_table, series_crossings
+from foreframe.forecasts.crossing import (
+    Lasting,
+    check_level,
+    check_probability,
+    crossing_table,
+    series_crossings,
+    step_chances,
+)
 from foreframe.forecasts.geojson import LOCATED_SUFFIXES, write_located
 from foreframe.forecasts.limits import SeriesLimits
 from foreframe.forecasts.paths import PATHS, all_paths, step_means
@@ -192,14 +198,11 @@ class SeriesForecast:
 
         With both, it is the chance of lying above the one and below the other.
         """
+        check_probability(above, below)
         if above is None or below is None:
-            side, level = ("above", above) if below is None else ("below", below)
-            if level is None:
-                raise InputError("probability needs a level: pass above= or below=")
-            return self.table({"probability": self.rows(self.chance(side, level))})
-        chances = self.chance_between(above, below)
-        if above >= below:
-            raise InputError(f"nothing is both above {above} and below {below}; ask for each alone")
+            chances = step_chances(self, above, below)
+        else:
+            chances = self.chance_between(above, below)
         return self.table({"probability": self.rows(chances)})
 
     def paths(self, count: int = PATHS, seed: int | None = 0) -> "xr.DataArray":
