@@ -142,7 +142,7 @@ def test_geojson_needs_coordinates():
 
 
 def test_regions_that_cover_too_much_are_refused(monkeypatch):
-    monkeypatch.setattr("foreframe.reading.grids.outlines.MOST_COVERED", 10)
+    monkeypatch.setattr("foreframe.reading.grids.covers.MOST_COVERED", 10)
     small, large = shapely.box(12, 51, 15, 53), shapely.box(12, 51, 18, 53)
     np.testing.assert_array_equal(shares(small), MASK)
     with pytest.raises(ff.InputError, match="give fewer"):

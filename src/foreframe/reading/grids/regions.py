@@ -69,7 +69,8 @@ def read_regions(source: Any, grid: Grid) -> Regions:
 
 def _from_geojson(document: Any, system: Any, grid: Grid) -> Regions:
     require_extra("geo", "a region in GeoJSON", *_GEO)
-    from foreframe.reading.grids.outlines import as_geojson, covers, read_outlines
+    from foreframe.reading.grids.covers import covers
+    from foreframe.reading.grids.outlines import as_geojson, read_outlines
 
     names, shapes, stated = read_outlines(document, system)
     with unreadable("cannot place the regions on the map: {cause}"):
@@ -93,7 +94,8 @@ def _from_masks(source: Any, grid: Grid) -> Regions:
 
     def outlines() -> list[str]:
         require_extra("geo", "writing a mask as GeoJSON", *_GEO)
-        from foreframe.reading.grids.outlines import as_geojson, outline_of
+        from foreframe.reading.grids.covers import outline_of
+        from foreframe.reading.grids.outlines import as_geojson
 
         return as_geojson([outline_of(c, grid.shape[1:3], grid.geometry) for _, c, _ in parts])
 
