@@ -143,7 +143,7 @@ def _refined(centred: np.ndarray, lag: float) -> np.ndarray:
     shares, below = np.modf(harmonics * bins)
     lower, upper = (power.take(below.astype(int) + shift, 1, mode="clip") for shift in (0, 1))
     period = size / bins[(lower + shares * (upper - lower)).sum(axis=1).argmax(axis=1)]
-    # Few cycles cannot tell a fraction: the phase would slip by little over all of them.
+    # A few cycles cannot show a fractional period, since the phase would slip too little over them.
     wholes = [lag, np.rint(period)]
     near = [np.abs(period - whole) * steps / period < 0.12 * period for whole in wholes]
     return np.select(near, wholes, period)

@@ -98,7 +98,8 @@ class Dependence:
         private = sliding_window_view(np.tile(noise.private, 2), pool)[histories.keys % pool]
 
         def mixed(past: np.ndarray) -> np.ndarray:
-            # The private part counts as one more error. It is all that a constant series has.
+            # A series' own random draws weigh as much as one past error. A constant series has no
+            # errors, so it gets only those draws.
             shocks = past.astype(np.float32) @ noise.mixtures[: past.shape[1]] + private
             shocks -= shocks.mean(axis=1, keepdims=True)
             return np.asarray(shocks / shocks.std(axis=1, keepdims=True))
@@ -167,7 +168,8 @@ def _degrees(errors: np.ndarray, horizon: int) -> np.ndarray:
     readings = np.maximum(known.sum(axis=1), 1)
     sizes = np.where(known, sizes / (sizes.sum(axis=1) / readings + 1e-9)[:, None] - 1, 0)
     widths = np.clip(readings // 4, 2, max(horizon, 2))
-    # The mean product of two sizes in one stretch is the variance of what they share.
+    # The mean product of two errors' sizes in one stretch estimates the variance of the factor that
+    # they share.
     sums, counts = (_moving_sums(each, widths) for each in (sizes, known))
     shared = (sizes * (sums - sizes)).sum(axis=1) / np.maximum((counts - known).sum(axis=1), 1)
     shared, weight = _STORM_GAIN * shared, readings / widths

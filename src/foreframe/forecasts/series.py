@@ -123,7 +123,8 @@ class SeriesForecast:
     def chance_between(self, above: float | np.ndarray, below: float | np.ndarray) -> np.ndarray:
         """(cases, leads, targets) chances of lying above the one level and below the other."""
         over, under = self.chance("above", above), self.chance("below", below)
-        # Of two ways to subtract, take the one between small chances, which rounding spares.
+        # The answer is a difference of two chances, on either side. The smaller pair loses less to
+        # rounding.
         too_high = self.chance("above", np.nextafter(below, -np.inf))
         too_low = self.chance("below", np.nextafter(above, np.inf))
         return np.clip(np.where(over < under, over - too_high, under - too_low), 0, 1)

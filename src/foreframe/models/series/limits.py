@@ -20,7 +20,7 @@ def measuring(quantity: Quantity, data: Series, cases: Cases) -> np.ndarray:
     marks = np.tile([one == quantity for one in data.quantities], (len(cases), 1))
     unnamed = [one is None for one in data.quantities]
     if any(unnamed) and quantity != "direction":
-        # With their numbers made alike, most ids share one look-up.
+        # Ids that differ only in their digits, such as `temp_1` and `temp_2`, are looked up once.
         names = re.sub(r"\d+", "0", "\n".join(one.replace("\n", " ") for one in data.ids))
         stems = names.split("\n")
         named = {s for s in set(stems) if len(s) >= _SHORTEST_NAME and quantity_of(s) == quantity}

@@ -150,7 +150,7 @@ def _periods(
         starts = _period_start(local - since.min(), cycle)
         periods = np.append(0, np.cumsum(starts[1:] > np.maximum.accumulate(starts[:-1])))
         begins = np.diff(periods[places]) > 0
-        # A restart leaves no fall behind after an idle period, or after a gap.
+        # After an idle period or a gap, the counter may restart without its readings falling.
         shown = begins & (np.diff(places) == 1) & (readings[1:] > readings[:-1] / 2)
         shown &= readings[:-1] > np.median(readings[falls]) / 4
         if begins[falls].all() and not shown.any():

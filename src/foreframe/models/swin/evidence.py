@@ -67,7 +67,8 @@ class MapEvidence:
         self.departs = self.has_cycle or self.shifts is None
         field = frames[-3:] - self.departs * profiles[0, CONTEXT - 3 : CONTEXT]
         pyramid, matched = self._pyramid(field, present[-3:].float(), covered)
-        # Counts vary as the root of their mean; this is the size of one count, so to speak.
+        # The variance of counts grows with their mean. This estimates the value of one count in the
+        # map's units.
         self.count = _mean(anomalies.square().sum(0)) / (
             _mean((profiles[0, :CONTEXT].abs() * present).sum(0)) + _SMALL
         )

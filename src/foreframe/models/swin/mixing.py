@@ -55,7 +55,8 @@ def best_mix(sums: Tensor) -> tuple[Tensor, Tensor]:
     ]
     weights = _ridge(total, penalty[:, None, None, None])
     squares = _errors(total, weights).sum(1) / counts.sum((0, 2)).clamp(min=1)
-    # An exact mix would leave the loss with no unit; the last frame's error then bounds it.
+    # The loss is divided by this error, which an exact mix would make zero. So the last frame's
+    # error sets a lower bound.
     squares = squares.clamp(min=1e-6 * total[..., -1, -1].sum(1) / counts.sum((0, 2)).clamp(min=1))
     return weights.permute(2, 0, 1).float(), torch.where(squares > 0, squares.sqrt(), 1).float()
 

@@ -44,7 +44,7 @@ class MixtureHead(nn.Module):
         self.first = nn.Linear(hint + candidates + _OWN_FEATURES, hidden)
         self.second = nn.Linear(hidden, hidden)
         self.last = nn.Linear(hidden, candidates + _SHAPE_OUTPUTS)
-        # Training data without gaps never moves the weights of the mark for one.
+        # The input that marks a gap gets no gradient from training data that has no gaps.
         for weights in (self.first.weight[:, -1], self.last.weight, self.last.bias):
             nn.init.zeros_(weights)
         # Weights on each candidate's distance from the first, from least squares.
@@ -66,7 +66,8 @@ class MixtureHead(nn.Module):
         plain = candidates[0] + change
         # The floor, last, says how high the values are and not how uncertain, so it stands apart.
         offsets = offsets[:-1].sub_(change)
-        # Each row is measured in its candidates' disagreement, so quiet and busy cells look alike.
+        # Values are divided by how far the cell's candidates lie apart, so that quiet and busy
+        # cells look alike to the MLP.
         unit = offsets.abs().mean(0) + missing * past.spread
         offsets = offsets.div_(unit + TINY)
         to_floor = -4 * plain / (plain.abs() + 4 * unit + TINY)

@@ -64,10 +64,11 @@ def moves(clips: Iterable[np.ndarray]) -> bool:
         if len(frames) < 2 or min(frames.shape[1:3]) < SMALLEST_MOVING:
             continue
         fields, known = _fields(frames, field_cell((frames.shape[1], frames.shape[2])))
-        # The frame to foretell helps to find the flow only if there is no other pair.
+        # The last frame is the test, so it is used to find the flow only if there is no other pair.
         seen = slice(max(len(frames) - 1, 2))
         velocity = _flow(fields[seen], known[seen]).permute(1, 2, 0)
-        # Moving a map blurs it, which hides noise; blurring both guesses removes that edge.
+        # Moving a map blurs it, which hides noise. Both guesses are blurred, so that moving gets no
+        # unfair advantage.
         last, truth = blurs(fields[-2:], (1,))[0]
         moved = sampled(last[None], _points(last) - velocity)[0]
         misses = (torch.stack([moved, last]) - truth) * known[-3:].all(0)
@@ -81,7 +82,7 @@ def _fields(frames: np.ndarray, cell: int) -> tuple[Tensor, Tensor]:
     known = ~coarse.isnan()
     lowest = coarse.nan_to_num(torch.inf).amin((0, 2, 3), keepdim=True)
     coarse = torch.where(known, coarse - lowest, 0).float()
-    # The root keeps the strongest cells from deciding alone.
+    # A square root keeps the strongest cells from deciding the flow alone.
     return (coarse / (coarse.amax((0, 2, 3), keepdim=True) + 1e-30) + 1e-3).sqrt(), known
 
 

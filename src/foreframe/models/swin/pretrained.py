@@ -95,7 +95,7 @@ class PretrainedSwin(nn.Module):
         candidates, terms, scales = cells[:3]
         hints = sampled(hints, cells.sources, _PATCH).unflatten(1, (_HINTS, -1)).transpose(0, 1)
         hints = (hints * nearness(cells.outside, _PATCH)).expand(-1, *terms.shape[1:])
-        # Each cell is measured in its own likely error, so that quiet and busy cells look alike.
+        # Values are divided by the cell's likely error, so that quiet and busy cells look alike.
         unit = cells.likely_error
         offsets = torch.cat([candidates - candidates[1], terms])
         offsets = 3 * offsets / (offsets.abs() + 3 * unit)

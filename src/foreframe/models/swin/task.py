@@ -68,7 +68,7 @@ def truth_of(batch: Batch, past: Past) -> tuple[Tensor, Tensor]:
 
 
 def optimizers(network: nn.Module, rate: float, decay: float) -> list[torch.optim.Optimizer]:
-    """Layers that start at zero, and tables of biases, are no hidden matrices."""
+    """Muon for the hidden matrices; AdamW for layers that start at zero, and for biases."""
     return muon_and_adamw(
         network, rate, decay, rate, dict.fromkeys(("head.last", "steps", "bias"), rate)
     )
