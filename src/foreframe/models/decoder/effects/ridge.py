@@ -12,6 +12,7 @@ _FOLDS = 5
 _ROUNDS = 3  # of learning the penalties
 _DOUBT = (0.75, 1.25)  # how far a straight group, and a finer one, must stand out from noise
 _PROOF = 6.0  # in variances of the noise: an owner that saves less is dropped, at twice it is whole
+_USUAL_GROUPS = 5  # of an owner, for which that proof is enough
 _OUTLIER = 1.5  # mean errors
 _MOST_OPTIMISM = 2.0
 _GONE = 1e6  # times the usual penalty
@@ -90,7 +91,8 @@ def sparing_ridge(table: np.ndarray, weights: np.ndarray, groups: list[Group]) -
     errors = errors_of(table, _solved(gram, penalties @ members.T))
 
     weights = robust_weights(errors, weights)
-    count = (count / redundancy(errors * np.sqrt(weights))).clip(1)
+    after, before = (redundancy(each * np.sqrt(weights)) for each in (errors, table[:, 0]))
+    count = (count / after).clip(1)
     folds = _folds(table, weights)
     gram = folds.sum(1)
     for _ in range(_ROUNDS):
@@ -99,7 +101,12 @@ def sparing_ridge(table: np.ndarray, weights: np.ndarray, groups: list[Group]) -
 
     held_out = _solved(gram[:, None] - folds, each[:, None])[..., None] * owned
     luck = _luck(table, weights, _solved(gram, each)[..., None] * owned)
-    kept, saved = _confirmed(held_out, folds, noise, luck)
+    # Useless slow features take up slow errors, and so hide how much those hang together.
+    doubt = np.maximum(before / after, 1)
+    # And the more groups an owner has to choose from, the more it gains by luck.
+    choices = np.maximum(np.unique(owners, return_counts=True)[1] / _USUAL_GROUPS, 1)
+    luck = np.maximum(noise, luck) * doubt * choices
+    kept, saved = _confirmed(held_out, folds, noise * doubt, luck)
     kept = kept @ owned.T
     found = _solved(gram, np.where(kept > 0, each, _GONE * usual @ members.T)) * kept
     total, signs = gram[:, 0, 0] + _TINY, np.column_stack([np.ones(len(found)), -found])
@@ -121,7 +128,7 @@ def _confirmed(
     overlap = (held_out.mT @ folds[..., 1:, 1:] @ held_out).sum(1)
     # How far the held-out errors would rise without each owner.
     rise = 2 * (agreement - overlap.sum(2)) + overlap.diagonal(axis1=1, axis2=2)
-    kept = np.clip(rise / (_PROOF * np.maximum(noise, luck) + _TINY) - 1, 0, 1)
+    kept = np.clip(rise / (_PROOF * luck + _TINY) - 1, 0, 1)
     agreement, power = (kept * agreement).sum(1), np.einsum("ri,rij,rj->r", kept, overlap, kept)
     trust = np.clip(agreement / (power + _TINY), 0, 1)
     saved = 2 * trust * agreement - trust**2 * power
