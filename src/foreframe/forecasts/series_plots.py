@@ -43,6 +43,7 @@ def plot_forecast(
     columns = 1 if len(shown) <= 3 and not explain else 2
     rows = max(1, -(-len(shown) * panels // columns))
     figure = Picture(9 if columns == 1 else 13, 0.9 + 2.4 * rows)
+    colours: dict[str, str] = {}
     for place, (case, target) in enumerate(shown):
         axes = figure.add_subplot(rows, columns, place * panels + 1)
         one = forecast.part(np.array([case]))
@@ -53,7 +54,7 @@ def plot_forecast(
         if above is not None or below is not None:
             _draw_levels(axes, one, target, above, below)
         if explain:
-            _draw_parts(figure.add_subplot(rows, columns, place * panels + 2), one, target)
+            _draw_parts(figure.add_subplot(rows, columns, place * panels + 2), one, target, colours)
     drawn = (one for axes in figure.axes[::panels] for one in axes.get_legend_handles_labels()[0])
     if lines := {one.get_label(): one for one in drawn}:
         figure.legend(handles=[*lines.values()], loc="outside lower center", ncols=6, frameon=False)
@@ -138,8 +139,13 @@ def _draw_levels(
     axes.set_title(f"chance of going {past}: {chance(found)}", loc="right", size=9, color=_LEVEL)
 
 
-def _draw_parts(axes: Axes, forecast: "SeriesForecast", target: int) -> None:
-    """What each cycle and covariate adds to the level, largest first, and the level's change."""
+def _draw_parts(
+    axes: Axes, forecast: "SeriesForecast", target: int, colours: dict[str, str]
+) -> None:
+    """What each cycle and covariate adds to the level, largest first, and the level's change.
+
+    `colours` remembers each part's colour from panel to panel.
+    """
     data, given = forecast.data, forecast.given[0, :, target]
     parts = {name: part[0, :, target] for name, part in parts_of(forecast).items()}
     level = parts.pop("level")
@@ -152,10 +158,9 @@ def _draw_parts(axes: Axes, forecast: "SeriesForecast", target: int) -> None:
     times = data.clock.local(data.times(forecast.cases, 0, forecast.horizon)[0])
     axes.axhline(0, color=INK, linewidth=0.5)
     line(axes, times, level - first, INK, "change of level")
-    for number, name in enumerate(names):
-        line(
-            axes, times, np.where(given, parts[name], np.nan), f"C{number}", f" {literal(name, 24)}"
-        )
+    for name in names:
+        colour = colours.setdefault(name, f"C{len(colours)}")
+        line(axes, times, np.where(given, parts[name], np.nan), colour, f" {literal(name, 24)}")
     axes.set_title(f"what is added to a level of {first:.4g}", loc="left", fontsize=10)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
     time_axis(axes, data.clock)
