@@ -13,6 +13,8 @@ def closing_values(history: np.ndarray, column: np.ndarray, categories: bool) ->
 
     A category may close a series, and so may the lowest or the highest value of a number.
     """
+    # Zeros before the first other reading only say that the series had not begun.
+    history = np.where(np.logical_or.accumulate(np.abs(history) > 0, 1), history, np.nan)
     column = np.where(np.isfinite(history), column, np.nan)
     if categories:
         values = np.tile(np.unique(column[history == 0]), (len(column), 1))

@@ -26,7 +26,7 @@ def covariate_effects(
     place: str | None,
 ) -> Stage:
     """The stage for (rows, back) values. Effects may multiply only the `floored` (rows,)."""
-    columns = {one.name: stretch.column(one.name) for one in future}
+    columns = {one.name: stretch.news(one.name) for one in future}
     learned = slice(max(stretch.back - MOST_STEPS, 0), stretch.back)
     kinds = [kinds_of(one, columns[one.name][:, learned]) for one in future]
     parts = {

@@ -10,6 +10,7 @@ from foreframe.models.decoder.effects.yearly import yearly_cycle
 
 FEWEST_DAYS = 85  # three turns of the month
 _LIFT = 0.05  # of the mean, so that a day of zeros has a logarithm
+_SLIGHT, _MOSTLY = 0.5, 0.85  # effects add if days below this share of the mean are so common
 _WHOLE_DAY = 0.75  # of the readings that a usual day has
 _ELASTIC = 0.4  # effects multiply where the changes grow with the level at least to this power
 
@@ -25,8 +26,11 @@ def date_effects(stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> l
     means, first = _daily_means(stretch, values)
     ahead = int(stretch.ahead * step / DAY) + 5
     days = first[:, None] + np.arange(means.shape[1] + ahead)
-    multiplies = (floored & ((_elasticity(means) > _ELASTIC) | _rests_daily(values, step)))[:, None]
     level = np.nansum(means, 1, keepdims=True) / np.isfinite(means).sum(1, keepdims=True).clip(1)
+    # No factor makes a month's rent out of the next to nothing that other days have.
+    slight = (means < _SLIGHT * level).sum(1) > _MOSTLY * np.isfinite(means).sum(1)
+    elastic = ~slight & (_elasticity(means) > _ELASTIC)
+    multiplies = (floored & (elastic | _rests_daily(values, step)))[:, None]
     with np.errstate(all="ignore"):
         means = np.where(multiplies, np.log(means.clip(0) / level + _LIFT), means - level)
     parts = {"special days": special_days(means, days)}

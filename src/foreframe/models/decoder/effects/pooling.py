@@ -121,10 +121,11 @@ class Pooled:
         for one in self.columns:
             covariate = stretch.covariate(one.name)
             encoding = Encoding(one.kind, one.coded(one.marks, covariate))
-            lines = encoding.lines(stretch.column(one.name))
             if covariate.role == "static":
+                lines = encoding.lines(stretch.column(one.name))
                 traits[one.name] = lines[:, :_MOST_TRAITS].repeat(size, 2)
             else:
+                lines = encoding.lines(stretch.news(one.name))
                 terms += terms_of(one.name, encoding, lines, [], stretch.period)
         enough += [np.inf] * (len(terms) - len(enough))
         straight = [place for place, term in enumerate(terms) if term.prior == 1]

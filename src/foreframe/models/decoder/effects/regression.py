@@ -22,6 +22,7 @@ _FEWEST_STEPS = 10
 _LIFT = 0.1  # of the mean, so that zeros have a logarithm and small values do not rule the fit
 _HEAD_START = 0.05  # where the two scales fit about as well, effects multiply
 _CARRIED = 0.3  # of the last step's error, at steps of an hour or less; see `_lookbacks`
+_FAINT = 1e-8  # of a line's sum of squares
 _LOWEST_RATIO, _WILDEST = 0.01, 30.0  # keep wild readings within reach of float32
 
 
@@ -125,9 +126,14 @@ class Regression:
         The terms get only what the `plain` ones cannot explain.
         """
         table = self._table(self._target[:, None], [*terms, *plain])
+        sizes = np.vecdot(table, table)
         table = whitened(table, self._lookbacks, self._filters, _CARRIED * (self._period >= 24))
         if others := sum(term.width for term in plain):
             table, _ = partialled(table[:, :-others], table[:, -others:], self._weights)
+        # Of a line that only repeats a cycle, such as the weekday, a faint copy is left. Any
+        # coefficient at all could be fitted to that.
+        left = np.einsum("rls,rls,rs->rl", table, table, self._weights)
+        table[left < _FAINT * sizes[:, : left.shape[1]]] = 0
         groups = [Group(term.width, term.prior, term.name) for term in terms]
         found, _, optimism = sparing_ridge(self._join(table), self._join(self._weights), groups)
         return np.split(found, np.cumsum([term.width for term in terms])[:-1], axis=1), optimism

@@ -11,6 +11,7 @@ _WEEKS = (-3, -2, -1, 1, 2, 3)  # a day is compared with the same weekday in the
 _SURE = 3.5  # standard errors that a day must stand out by
 _CLEAR = 5.0  # and that the days of the month must, taken together
 _RETURNS = 0.25  # the share of an unusual day that must, on average, be there on its other turns
+_LATELY = 92  # days: three turns of the month
 _MONTHLY = 2  # the first of `_labels` return each month, the others each year
 _LABELS = 31 * 12 * 3 + 1  # more than any kind of label takes
 _EASTER = (-52, 61)  # days from Easter Sunday: carnival to Corpus Christi
@@ -37,9 +38,29 @@ def special_days(means: np.ndarray, days: np.ndarray) -> np.ndarray:
             number < _MONTHLY,
         )
         if found.any():
-            effects += found.ravel()[labels]
-            anomalies -= found.ravel()[labels[:, :count]] * seen
+            each = found.ravel()[labels]
+            if number < _MONTHLY:
+                ended = _ended(found, anomalies, seen, labels[:, :count]).ravel()[labels]
+                each[ended] = np.pad(anomalies, ((0, 0), (0, days.shape[1] - count)))[ended]
+            effects += each
+            anomalies -= each[:, :count] * seen
     return effects
+
+
+def _ended(
+    found: np.ndarray, anomalies: np.ndarray, seen: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """(rows, _LABELS): days of the month whose last turns were clearly ordinary again."""
+    ordinary = 1.25 * np.abs(anomalies).sum(1, keepdims=True) / seen.sum(1, keepdims=True).clip(1)
+    counts, totals = (
+        np.bincount(labels[:, -_LATELY:].ravel(), each[:, -_LATELY:].ravel(), found.size).reshape(
+            found.shape
+        )
+        for each in (seen, anomalies)
+    )
+    lately = totals / counts.clip(1) * np.sign(found)
+    clear = (np.abs(found) - lately) * np.sqrt(counts) > _SURE * ordinary
+    return np.asarray((found != 0) & (counts > 2) & (lately < _RETURNS * np.abs(found)) & clear)
 
 
 def _usual(means: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from foreframe.core.calendar import DAY, MONDAY, season
 from foreframe.data.series import Covariate, Series
 from foreframe.models.decoder.rows import Windows
 
+_SAME = 1e-11  # of a column's size: what rounding may leave between equal values of a sine
+_TURNS = 3  # of a cycle, after its first
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -43,6 +46,22 @@ class Stretch:
             return covariate.values[cases.series, None]
         stop = self.ahead * (covariate.role == "future")
         return data.window(covariate.values, cases, -self.back, stop, data.sizes)
+
+    def news(self, name: str) -> np.ndarray:
+        """A known-future `column`, but NaN in rows where it only repeats each day or each week.
+
+        Given a few turns, the hour or the weekday tells nothing that the series does not show.
+        """
+        column, step = self.column(name), self.data.clock.seconds
+        slack = _SAME * np.fmax.reduce(np.abs(column), 1, keepdims=True)
+        repeats = np.zeros(len(column), bool)
+        for cycle in (self.period, 7 * self.period)[: 1 + (step < DAY)]:
+            changes = np.abs(column[:, cycle:] - column[:, :-cycle])
+            # Summer time shifts the clock against the steps.
+            changes[self.wall[:, cycle:] - self.wall[:, :-cycle] != cycle * step] = np.nan
+            turns = np.isfinite(changes[:, : max(self.back - cycle, 0)]).sum(1) / cycle
+            repeats |= (turns >= _TURNS) & ~(changes > slack).any(1)
+        return np.where(repeats[:, None], np.nan, column)
 
     @cached_property
     def local(self) -> np.ndarray:
