@@ -60,6 +60,38 @@ def test_a_meter_that_was_reset_or_dropped_out_runs_on_from_where_it_is(model, f
     assert 12 < made.forecast.iloc[-1] - values[-1] < 40
 
 
+@every_model
+@pytest.mark.parametrize("fault", ["slips", "averaged dropouts"])
+def test_a_meter_with_flaws_in_its_record_is_forecast_as_the_clean_one(model, fault):
+    clean = meter(600)
+    values = clean.copy()
+    if fault == "slips":
+        values[[100, 300, 590]] = clean[[99, 299, 589]] - [0.07, 3, 0.1]
+    else:
+        for start, shares in {100: [0.6, 0, 0, 0.3], 300: [0.9, 0], 580: [0, 0.99]}.items():
+            values[start : start + len(shares)] *= shares
+    forecast = ff.forecast(frame(values), 24, model)
+    made, expected = forecast.to_pandas(), ff.forecast(frame(clean), 24, model).to_pandas()
+    assert noted(forecast, "a meter")
+    assert forecast.probability(below=clean[-1]).probability.max() == 0
+    np.testing.assert_allclose(made.forecast, expected.forecast, atol=3)
+
+
+def test_a_counter_with_a_slip_still_restarts():
+    table = counter(400, "h", "D")
+    table.loc[205, "reading"] = table.reading[204] - 0.1
+    assert noted(ff.forecast(table, 3, "mean"), "is reset each day")
+
+
+@pytest.mark.parametrize(
+    "falls", [range(20, 600, 50), [300, 301], [599]], ids=["often", "in a row", "at the end"]
+)
+def test_small_falls_that_may_be_real_show_that_a_series_is_no_meter(falls):
+    changes = np.diff(meter(601))
+    changes[list(falls)] = -0.5
+    assert not noted(ff.forecast(frame(5000 + changes.cumsum()), 3, "last"), "a meter")
+
+
 def test_a_fall_long_ago_shows_that_a_series_is_no_meter():
     values = np.concatenate([5020 - np.arange(20), meter(1500)])
     assert ff.forecast(frame(values), 3, "last").probability(below=values[-1]).probability.all()

@@ -17,6 +17,9 @@ _RISES_A_FALL = 2  # at the least, in a counter; the series that fall more often
 _MOST_RESETS = 2  # off the calendar, in `RECENT` steps; a tank emptied more often is a cycle
 _FEWEST_PERIODS = 3  # that show a cycle
 _RESET_SIZE = 5  # in usual rises
+_RISES_A_SLIP = 100  # at the least; a price index or an economy dips more often
+# The jumps down and back up. Where readings are averaged into steps, each edge may take two.
+_DROPOUT_SHAPES = [(2, 1), (2, 2), (1, 1), (1, 2)]
 _CYCLES = ("hour", "day", "week", "month", "year")
 
 
@@ -50,10 +53,8 @@ class Meters:
             history = whole_history(data, cases, case, target)
             places = np.flatnonzero(~np.isnan(history))
             readings = history[places]
-            changes = _without_dropouts(np.diff(readings))
-            falls = np.flatnonzero(changes < 0)
-            emptied = (readings[falls + 1] >= 0) & (readings[falls + 1] <= readings[falls] / 2)
-            if len(falls) and emptied.all() and data.clock.freq:
+            falls = np.flatnonzero(_changes(readings, counter=True) < 0)
+            if len(falls) and _emptied(readings, falls).all() and data.clock.freq:
                 one = cases[case : case + 1]
                 local = data.clock.local(data.times(one, -one.origins[0], horizon)[0])
                 cycle[case, target], periods = _periods(
@@ -63,7 +64,7 @@ class Meters:
                 found[case, target] = True
                 schedules[case, target] = np.diff(periods[places[-1] :]) > 0
             elif not lifted:
-                found[case, target] = _is_meter(changes, int(record.falls[case, target]))
+                found[case, target] = _is_meter(readings, int(record.falls[case, target]))
         # Months and years differ in length, so their restarts do not come every so many steps.
         lengths = np.array([CYCLE_SECONDS[one] for one in _CYCLES])[cycle] / data.clock.seconds
         seasonal = np.isin(cycle, range(_CYCLES.index("month"))) & (lengths <= RECENT)
@@ -103,27 +104,60 @@ def only_rises(history: np.ndarray) -> np.ndarray:
     )
 
 
-def _without_dropouts(changes: np.ndarray) -> np.ndarray:
-    """A dropout is a fall that the next change makes good in one jump."""
+def _changes(readings: np.ndarray, counter: bool) -> np.ndarray:
+    """The changes between readings, without the falls that are faults of the record."""
+    changes = np.diff(readings)
+    large = _RESET_SIZE * _usual_rise(changes)
+    # A counter's restart and two good rises would pass for a dropout that comes back in two jumps.
+    for falls, backs in [(1, 1)] if counter else _DROPOUT_SHAPES:
+        _mend_dropouts(changes, falls, backs, large)
+    _mend_slips(changes, readings, large)
+    return changes
+
+
+def _mend_dropouts(changes: np.ndarray, falls: int, backs: int, large: float) -> None:
+    """A dropout is a large fall in `falls` jumps, which the next `backs` jumps make good."""
+    moves = np.flatnonzero(changes)
+    starts = np.flatnonzero(changes[moves[: 1 - falls - backs]] < 0)
+    spans = moves[starts[:, None] + np.arange(falls + backs)]
+    down, up = changes[spans[:, :falls]], changes[spans[:, falls:]]
+    gains = down.sum(axis=1) + up.sum(axis=1)
+    dropped = (down < 0).all(axis=1) & (up > 0).all(axis=1)
+    dropped &= (down.sum(axis=1) < -large) & (gains >= 0)
+    changes[spans[dropped]] = 0
+    changes[spans[dropped, -1]] = gains[dropped]
+
+
+def _mend_slips(changes: np.ndarray, readings: np.ndarray, large: float) -> None:
+    """A slip is one small fall before a rise, as from rounding or a moment's dropout in a mean.
+
+    Small falls that are not rare, or that come in a row, are real and stay.
+    """
     moves = np.flatnonzero(changes)
     falls, backs = moves[:-1], moves[1:]
-    dropped = (changes[falls] < 0) & (changes[backs] >= -changes[falls])
-    # Only a fall that dwarfs the usual rise is a dropout. A smaller one is an ordinary dip.
-    dropped &= changes[falls] < -_RESET_SIZE * _usual_rise(changes)
-    mended = changes.copy()
-    mended[backs[dropped]] += changes[falls[dropped]]
-    mended[falls[dropped]] = 0
-    return mended
+    slipped = (changes[falls] < 0) & (changes[falls] >= -large) & (changes[backs] > 0)
+    slipped &= ~_emptied(readings, falls)
+    if np.count_nonzero(changes > 0) >= _RISES_A_SLIP * np.count_nonzero(slipped):
+        falls, backs = falls[slipped], backs[slipped]
+        changes[backs] = np.maximum(changes[backs] + changes[falls], 0)
+        changes[falls] = 0
+
+
+def _emptied(readings: np.ndarray, falls: np.ndarray) -> np.ndarray:
+    """Which falls go at least halfway to zero, as a counter's restart does."""
+    return np.asarray((readings[falls + 1] >= 0) & (readings[falls + 1] <= readings[falls] / 2))
 
 
 def _usual_rise(changes: np.ndarray) -> float:
     """The mean rise, without the largest, which may be the way back from each fall."""
     rises = np.sort(changes[changes > 0])
-    return float(rises[: max(len(rises) - np.count_nonzero(changes < 0), 1)].mean())
+    kept = max(len(rises) - int(np.count_nonzero(changes < 0)), 1)
+    return float(rises[:kept].sum()) / kept
 
 
-def _is_meter(changes: np.ndarray, falls_and_dropouts: int) -> bool:
+def _is_meter(readings: np.ndarray, falls_and_dropouts: int) -> bool:
     """Whether the falls are rare resets. One at the very end may as well be a dropout."""
+    changes = _changes(readings, counter=False)
     falls, moves = changes[changes < 0], changes[changes != 0]
     return bool(
         len(moves) - len(falls) >= _FEWEST_RISES * falls_and_dropouts
@@ -169,7 +203,7 @@ def run_on(history: np.ndarray, counter: bool) -> None:
     """Rewrite a history as if it had never fallen, in place. Its last reading stays as it is."""
     places = np.flatnonzero(~np.isnan(history))
     readings = history[places]
-    changes = _without_dropouts(np.diff(readings))
+    changes = _changes(readings, counter)
     # A counter shows what it gained since its restart. A replaced meter may begin anywhere.
     gained = readings[1:] if counter else max(float(np.median(changes)), 0)
     changes = np.where(changes < 0, gained, changes)
