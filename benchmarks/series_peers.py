@@ -62,8 +62,12 @@ def _chronos(name: str, horizon: int) -> Peer:
     pipeline = BaseChronosPipeline.from_pretrained(f"amazon/{name}", device_map="cpu")
 
     def forecast(frame: pd.DataFrame) -> np.ndarray:
+        # Further columns are covariates. Rows past the last reading hold those known ahead.
+        known = frame.y[::-1].notna().groupby(frame.unique_id).cummax()[::-1]
+        ahead = frame[~known].dropna(axis=1, how="all") if frame.shape[1] > 3 else None
         found = pipeline.predict_df(
-            frame,
+            frame if ahead is None else frame[known],
+            **({} if ahead is None else {"future_df": ahead}),
             id_column="unique_id",
             timestamp_column="ds",
             target="y",
