@@ -81,6 +81,9 @@ class Series:
     # The step that holds the table's last row, be it blank, as `Clock` keeps times. None for
     # several series with no dates, whose ends cannot be compared.
     table_end: np.datetime64 | np.int64 | None = None
+    # (series,) the steps up to which the table has every row after the last reading, be it blank.
+    # None where a blank known-future value cannot be told from a row that is absent.
+    listed: np.ndarray | None = None
     id_columns: pd.DataFrame | None = None  # as the table had them, with `ids` as the index
 
     def __post_init__(self) -> None:

@@ -105,8 +105,9 @@ class Model:
             return next(forecast_grid(forecaster, name, known, known.ends(), steps, levels, limits))
         ahead = [name for name, role in self.schema.covariates.items() if role == "future"]
         cases = Cases(np.arange(len(known)), span.origins)
-        require_future(known, ahead, cases, np.where(known.lengths > 0, span.horizons, 0))
-        return span.cut(forecast_series(forecaster, name, known, cases, steps, levels, limits))
+        gaps = require_future(known, ahead, cases, np.where(known.lengths > 0, span.horizons, 0))
+        made = span.cut(forecast_series(forecaster, name, known, cases, steps, levels, limits))
+        return replace(made, notes=made.notes + gaps)
 
     @property
     def pictures(self) -> tuple[str, ...]:

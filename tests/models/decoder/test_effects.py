@@ -180,6 +180,20 @@ def test_a_static_covariate_tells_short_series_apart():
     assert filling - draining == pytest.approx(2.4, abs=0.6)
 
 
+def test_a_blank_covariate_ahead_is_a_gap_and_an_absent_row_is_an_error():
+    data = table(3 * X[:300] + noise(1, 3, 300), x=X[:300])
+    data.loc[data.time > data.time[289], "y"] = np.nan
+    data.loc[[295, 299], "x"] = np.nan
+    data.loc[550:599, ["x", "y"]] = np.nan  # the second series fell silent
+    options = {"id": "id", "target": "y", "future": "x"}
+    forecast = ff.forecast(data, 10, **options)
+    assert len(forecast.to_pandas().dropna()) == 30
+    assert any('"x" has no value for series "0" at 2021-01-13 07:00' in n for n in forecast.notes)
+    for lacking in (data.drop(893), data[:-1], data.assign(x=data.x.mask(data.y.isna()))):
+        with pytest.raises(ff.InputError, match='"x" has no value for series'):
+            ff.forecast(lacking, 10, **options)
+
+
 def test_related_needs_another_series():
     with pytest.raises(ff.InputError, match="related needs 2"):
         hidden(table(X), 2, related=True)

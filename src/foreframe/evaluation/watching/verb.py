@@ -141,7 +141,7 @@ class Sensors:
         if len(some := np.flatnonzero(has_level.any(axis=1))):
             known = [name for name, role in model.schema.covariates.items() if role == "future"]
             try:
-                require_future(data, known, now[some], len(leads))
+                notes += require_future(data, known, now[some], len(leads))
             except InputError as error:  # one sensor's lack must not stop the others
                 notes.append(f"{str(error).partition(';')[0]}; it is taken as unknown")
             made = forecast(now[some], len(leads))

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from foreframe.core.stored import require
+from foreframe.core.wording import counted
 from foreframe.data.series import Cases, Covariate, Series
 from foreframe.errors import InputError
 from foreframe.models.public_holidays import holidays_in, near_holidays
@@ -123,16 +124,35 @@ class CovariateEncoder:
 
 def require_future(
     data: Series, names: list[str], cases: Cases, horizons: np.ndarray | int
-) -> None:
-    """Refuse to forecast where a known-future covariate is not given for each case's horizon."""
-    horizon = int(np.max(horizons))
+) -> tuple[str, ...]:
+    """Refuse to forecast where the rows for a known-future covariate do not cover the horizon.
+
+    A blank cell is a gap, as in a history, unless the column is blank throughout. So is a step
+    that other series have already passed. The notes on such gaps are returned.
+    """
+    horizon, notes = int(np.max(horizons)), []
     needed = np.arange(horizon) < np.reshape(horizons, (-1, 1))
     for covariate in (one for one in data.covariates if one.name in names):
-        ahead = data.window(covariate.values, cases, 0, horizon, data.sizes)
-        for series, lead in np.argwhere(np.isnan(ahead) & needed)[:1]:
-            time = data.clock.index(data.times(cases[series : series + 1], lead, lead + 1))[0]
+        unknown = np.isnan(data.window(covariate.values, cases, 0, horizon, data.sizes)) & needed
+        if not unknown.any():
+            continue
+        rows, leads = np.nonzero(unknown)
+        series, steps = cases.series[rows], cases.origins[rows] + leads
+        times = data.clock.advance(data.starts[series], steps)
+        lacking = steps >= (data.lengths if data.listed is None else data.listed)[series]
+        if data.clock.freq:
+            lacking &= times > data.times(data.ends(), -1, 0).max()
+        lacking |= len(rows) == needed.sum()
+        first = lacking.argmax()
+        problem = (
+            f'known-future column "{covariate.name}" has no value for series '
+            f'"{data.ids[series[first]]}" at {data.clock.index(times[first])[0]}'
+        )
+        if lacking[first]:
             raise InputError(
-                f'known-future column "{covariate.name}" has no value for series '
-                f'"{data.ids[series]}" at {time}; add rows for all {horizon} steps ahead, with '
-                "the target left blank or in a second table (--ahead), or shorten the horizon"
+                f"{problem}; add rows for all {horizon} steps ahead, with the target left blank "
+                "or in a second table (--ahead), or shorten the horizon"
             )
+        others = f" and at {counted(len(rows) - 1, 'other step')}" * (len(rows) > 1)
+        notes.append(f"{problem}{others}; it is taken as unknown")
+    return tuple(notes)

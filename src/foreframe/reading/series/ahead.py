@@ -70,6 +70,7 @@ def with_ahead(data: Series, source: object, max_bytes: int | None = None) -> Se
         data,
         values=lengthened(data.values),
         offsets=placement.offsets,
+        listed=None,
         covariates=tuple(covariates.values()),
         notes=(*data.notes, *(f"in the table for --ahead: {note}" for note in table.notes)),
         measured=columns.measured | data.measured,

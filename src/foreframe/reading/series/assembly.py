@@ -55,12 +55,23 @@ def assemble(
         measured=columns.measured,
         locations=None if locations is None else locations[alive],
         table_end=_table_end(placement),
+        listed=_listed(placement, lengths)[alive] if ahead else None,
     )
     if not alive.all():
         dead = [name for name, lives in zip(placement.ids, alive, strict=True) if not lives]
         notes.append(f"left out {len(dead):,} series with no readings: {quoted(dead, 4)}")
     notes += _gap_notes(series, placement) + _stale_notes(series, ends[:, alive])
     return series
+
+
+def _listed(placement: Placement, lengths: np.ndarray) -> np.ndarray:
+    """(series,) the first step with no row after each history."""
+    offsets = placement.offsets
+    if placement.steps is None:
+        return np.diff(offsets)
+    absent = np.flatnonzero(np.bincount(placement.steps, minlength=offsets[-1] + 1) == 0)
+    firsts = absent[np.searchsorted(absent, offsets[:-1] + lengths)]
+    return np.asarray(np.minimum(firsts, offsets[1:]) - offsets[:-1])
 
 
 def _table_end(placement: Placement) -> np.datetime64 | np.int64 | None:
