@@ -194,6 +194,14 @@ def test_a_blank_covariate_ahead_is_a_gap_and_an_absent_row_is_an_error():
             ff.forecast(lacking, 10, **options)
 
 
+def test_hours_that_never_have_a_reading_need_no_covariate():
+    data = table(3 * X + 0.1 * noise(1, 900), x=X)[:888]
+    data = data[data.time.dt.hour.between(9, 16)]
+    known = data.assign(y=data.y.mask(data.index > 864))
+    found = ff.forecast(known, 24, id="id", target="y", future="x").to_pandas()
+    np.testing.assert_allclose(found.forecast, data.y[-8:], atol=0.6)
+
+
 def test_related_needs_another_series():
     with pytest.raises(ff.InputError, match="related needs 2"):
         hidden(table(X), 2, related=True)

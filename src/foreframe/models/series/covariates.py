@@ -10,6 +10,8 @@ from foreframe.core.wording import counted
 from foreframe.data.series import Cases, Covariate, Series
 from foreframe.errors import InputError
 from foreframe.models.public_holidays import holidays_in, near_holidays
+from foreframe.models.series.absences import absent_steps
+from foreframe.models.series.histories import Record
 
 _MOST_CATEGORIES = 16  # the commonest; the rest share the all-zero code
 _CLIP = 5.0  # in standard deviations
@@ -131,10 +133,12 @@ def require_future(
     that other series have already passed. The notes on such gaps are returned.
     """
     horizon, notes = int(np.max(horizons)), []
-    needed = np.arange(horizon) < np.reshape(horizons, (-1, 1))
+    needed = np.arange(horizon) < np.broadcast_to(horizons, len(cases))[:, None]
     for covariate in (one for one in data.covariates if one.name in names):
         unknown = np.isnan(data.window(covariate.values, cases, 0, horizon, data.sizes)) & needed
-        if not unknown.any():
+        if unknown.any():  # hours that never have a reading are not forecast, and need no value
+            needed &= ~absent_steps(data, cases, Record.of(data, cases), horizon).all(axis=2)
+        if not (unknown := unknown & needed).any():
             continue
         rows, leads = np.nonzero(unknown)
         series, steps = cases.series[rows], cases.origins[rows] + leads
