@@ -11,7 +11,7 @@ from foreframe.data.series import Cases, Covariate, Series
 from foreframe.errors import InputError
 from foreframe.models.public_holidays import holidays_in, near_holidays
 from foreframe.models.series.absences import absent_steps
-from foreframe.models.series.histories import Record
+from foreframe.models.series.histories import SeriesRecord
 
 _MOST_CATEGORIES = 16  # the commonest; the rest share the all-zero code
 _CLIP = 5.0  # in standard deviations
@@ -137,7 +137,7 @@ def require_future(
     for covariate in (one for one in data.covariates if one.name in names):
         unknown = np.isnan(data.window(covariate.values, cases, 0, horizon, data.sizes)) & needed
         if unknown.any():  # hours that never have a reading are not forecast, and need no value
-            needed &= ~absent_steps(data, cases, Record.of(data, cases), horizon).all(axis=2)
+            needed &= ~absent_steps(data, cases, SeriesRecord.of(data, cases), horizon).all(axis=2)
         if not (unknown := unknown & needed).any():
             continue
         rows, leads = np.nonzero(unknown)
