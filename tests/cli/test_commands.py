@@ -44,7 +44,8 @@ def test_fit_then_forecast_needs_no_column_options(run):
 def test_a_grid_goes_through_the_same_commands(run):
     assert run("forecast a.nc --leads 1,3 --model mean --bounds 0,100 --out f.nc").status == 0
     with xr.open_dataset("f.nc") as made:
-        assert (made.forecast.shape, made.forecast.max()) == ((2, 6, 5, 2), 100)
+        assert made.forecast.dims == ("channel", "time", "y", "x")
+        assert (made.forecast.shape, made.forecast.max()) == ((2, 2, 6, 5), 100)
 
 
 def test_backtest_prints_a_table_or_json(run):
@@ -73,7 +74,7 @@ def test_inspect_says_what_it_understood(run):
         ("forecast a.csv --id probe --out a.csv", "already an input"),
         ("forecast a.csv --id probe --out f.csv --plot f.doc", ".png"),
         ("forecast a.csv --id probe --out a.csv/f.csv", "not a writable folder"),
-        ("forecast a.nc --model last --above 3", "for series"),
+        ("forecast a.nc --model last --nixtla", "for series"),
         ("fit a.csv --id probe --horizon 3 --out m --set width", "KEY=VALUE"),
         ("fit a.csv --id probe --horizon 3 --out m --steps 3 --time-limit 5", "not both"),
         ("fit a.csv --id probe --horizon 3 --out a.nc", "left alone"),

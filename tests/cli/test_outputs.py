@@ -134,6 +134,15 @@ def test_a_latin_1_file_name_is_read_but_is_no_id(run):
     assert "not UTF-8" in done.err
 
 
+@pytest.fixture
+def _interruptible():
+    """A shell starts its background jobs with Ctrl-C ignored, and pytest may be one of them."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_interruptible")
 @pytest.mark.parametrize(("kind", "name"), [("series", "lstm"), ("grid", "swin")])
 @pytest.mark.parametrize("last_step", [1, 4])
 def test_an_interrupted_refit_leaves_the_finished_model(monkeypatch, kind, name, last_step):
