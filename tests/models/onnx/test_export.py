@@ -17,6 +17,7 @@ from foreframe.core.quantiles import KNOTS
 from foreframe.models.onnx import writing
 from foreframe.models.onnx.verbs import _graph
 from foreframe.models.swin.export import SwinGraph
+from tests.models.swin.scenes import tides
 from tests.samples import HORIZON, fitted, maps, numbers, quick, table
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "onnx_forecast.py"
@@ -93,6 +94,18 @@ def test_the_graph_of_swin_gives_the_librarys_numbers():
     inputs = {k: torch.tensor(v) for k, v in ff.export_inputs(model, data).items()}
     with torch.no_grad():
         mean, quantiles = SwinGraph(model.forecaster, (6, 5))(inputs)
+    expected = model.forecast(data)
+    np.testing.assert_allclose(mean[0], expected.mean, rtol=0, atol=1e-3)
+    np.testing.assert_allclose(quantiles[0], expected.quantiles, rtol=0, atol=1e-3)
+
+
+def test_a_map_with_a_cycle_takes_its_patterns_as_an_input():
+    model = ff.fit(data := tides(), 2, **quick("swin"))
+    model.forecaster.network.pattern_share.fill_(0.5)
+    inputs, graph = ff.export_inputs(model, data), SwinGraph(model.forecaster, (5, 6))
+    assert inputs.keys() == graph.simulated(2, np.random.default_rng(0)).keys()
+    assert np.abs(inputs["patterns"]).max() > 0.01
+    mean, quantiles = graph(writing._tensors(inputs))
     expected = model.forecast(data)
     np.testing.assert_allclose(mean[0], expected.mean, rtol=0, atol=1e-3)
     np.testing.assert_allclose(quantiles[0], expected.quantiles, rtol=0, atol=1e-3)

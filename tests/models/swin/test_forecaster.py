@@ -8,7 +8,7 @@ import foreframe as ff
 from foreframe.data.grid import WHOLE
 from foreframe.models.forecaster import Job
 from foreframe.models.grids.windows import Window
-from foreframe.models.swin import forecaster, lattices
+from foreframe.models.swin import calibration, fitting, forecaster, lattices
 from foreframe.models.swin.inputs import inputs_of
 from foreframe.simulated import city
 from foreframe.training.budget import Budget
@@ -57,6 +57,31 @@ def test_a_cycle_is_continued_with_honest_intervals_despite_gaps():
     )
     truth = np.array([frames[o : o + 3, 1:] for o in origins])
     assert 0.74 < ((bands[..., 0] <= truth) & (truth <= bands[..., 1])).mean() < 0.86
+
+
+def rising():
+    """Tides on a rise that the whole map shares, which only the series decoder continues."""
+    return tides(460) + 0.05 * np.arange(460)[:, None, None]
+
+
+def test_a_fit_that_gains_nothing_forecasts_a_cycle_as_no_fit_does(monkeypatch, tmp_path):
+    monkeypatch.setattr(fitting, "calibrate", lambda *_: None)
+    frames = rising()
+    fit(frames, steps=1).save(tmp_path / "model")
+    found = ff.load(tmp_path / "model").forecast(frames)
+    np.testing.assert_allclose(found.quantiles, ff.forecast(frames, 3).quantiles, atol=0.02)
+
+
+@pytest.mark.parametrize("helps", [True, False])
+def test_held_out_frames_choose_the_share_of_the_patterns(helps, monkeypatch):
+    frames = rising()
+
+    def correction(data, origin, plan, mean):
+        return (frames[origin : origin + 3, ..., None] - mean) * (1 if helps else -1)
+
+    monkeypatch.setattr(calibration, "correction", correction)
+    monkeypatch.setattr(fitting, "calibrate", lambda network, *_: network.kept.fill_(1))
+    assert fit(frames).forecaster.pattern_share == pytest.approx(float(helps), abs=0.05)
 
 
 def test_the_network_learns_a_covariate_that_no_candidate_holds():
@@ -143,6 +168,7 @@ def test_a_blank_last_frame_is_bridged():
 
 def test_the_bare_network_gives_the_models_numbers_and_runs_in_bfloat16():
     model, grid = fit(city(8, 4)), ff.read(city(8, 4))
+    model.network.pattern_share.zero_()  # that correction is made outside the network
     example = model.forecaster.plan.example(grid, Window(len(grid), WHOLE, WHOLE))
     inputs = inputs_of({name: torch.from_numpy(array)[None] for name, array in example.items()})
     expected = model.forecast(grid, bounds=(None, None)).mean

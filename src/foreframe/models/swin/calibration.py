@@ -1,6 +1,6 @@
 """What held-out frames say: how far to trust the network, and where its quantiles lie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,11 +8,14 @@ import torch
 from torch import Tensor
 
 from foreframe.core.quantiles import KNOTS
+from foreframe.data.grid import Grid
+from foreframe.models.forecaster import Forecaster
 from foreframe.models.swin.candidates import TINY
-from foreframe.models.swin.inputs import inputs_of
+from foreframe.models.swin.inputs import Plan, inputs_of
 from foreframe.models.swin.lattices import on_coarsest_lattice
 from foreframe.models.swin.mixture import CellForecasts, pinball
 from foreframe.models.swin.network import Swin
+from foreframe.models.swin.patterns import correction, has_patterns
 from foreframe.models.swin.task import forecast_rows
 from foreframe.training.calibration import credibility, error_quantiles
 from foreframe.training.devices import moved
@@ -52,6 +55,30 @@ def calibrate(network: Swin, batches: Sequence[Batch], horizons: float) -> None:
     network.kept[1] = _doubted(truth.new_tensor(_SHARES)[best], gain, horizons)
 
 
+def choose_pattern_share(
+    network: Swin, plan: Plan, forecaster: Forecaster, data: Grid, origins: Iterable[int]
+) -> None:
+    """Set the network's `pattern_share`. It falls from the whole, which is what no fit has, as far
+    as the network's `forecaster` does better without the correction at these held-out origins.
+    """
+    if not has_patterns(plan) or not network.kept[0].any():
+        return
+    network.pattern_share.zero_()
+    sums, counted = torch.zeros(3, data.shape[3], dtype=torch.float64), []
+    for origin in origins:
+        mean = forecaster.predict(data, np.array([origin]), plan.leads, (0.5,)).point[0]
+        if (change := correction(data, origin, plan, mean)) is not None:
+            truth = data.window(origin, [lead - 1 for lead in plan.leads])
+            maps = np.stack([mean + change, mean, np.nan_to_num(truth), ~np.isnan(truth)])
+            sums += _products(*torch.from_numpy(maps).movedim(-1, 1).flatten(3))
+            counted.append(origin)
+    horizons = min(len(counted), 1 + np.ptp(counted) / plan.leads[-1]) if counted else 1
+    share = 1 - _best_share(sums, horizons).to(network.kept)
+    if plan.future:  # the decoder does not see them, and would undo what they foretell
+        share = torch.minimum(share, 1 - network.kept[0])
+    network.pattern_share.copy_(share)
+
+
 def _fields(columns: Tensor) -> tuple[Tensor, Tensor, CellForecasts, Tensor]:
     """The truth, its weights, the fitted layers' forecasts, and the pretrained network's."""
     stop = 2 + len(CellForecasts._fields)
@@ -75,10 +102,18 @@ def _share_of_mean(
     start: Tensor, changed: Tensor, truth: Tensor, weights: Tensor, horizons: float
 ) -> Tensor:
     """(channel,): the share to keep of the change from one forecast of the mean to another."""
+    return _best_share(_products(start, changed, truth, weights), horizons)
+
+
+def _products(start: Tensor, changed: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+    """(3, channel): the sums that regress the errors of `start` on the change."""
     step, wanted = (changed - start).double(), (truth - start).double()
-    along, length, error = (
-        (weights * a * b).sum((1, 2)) for a, b in ((step, wanted), (step, step), (wanted, wanted))
-    )
+    pairs = ((step, wanted), (step, step), (wanted, wanted))
+    return torch.stack([(weights * a * b).sum((1, 2)) for a, b in pairs])
+
+
+def _best_share(products: Tensor, horizons: float) -> Tensor:
+    along, length, error = products
     best = (along / (length + 1e-300)).clamp(0, 1)
     return _doubted(best, best * (2 * along - best * length) / (error + 1e-300), horizons)
 

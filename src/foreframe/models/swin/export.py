@@ -15,15 +15,18 @@ from foreframe.models.swin.inputs import inputs_of
 
 
 class SwinGraph(MapGraph):
-    """Means, profiles, motion and calendar are further inputs, as far as the model uses them."""
+    """Means, profiles, motion, calendar and patterns are further inputs, where it uses them."""
 
     def __init__(self, forecaster: DefaultSwin, size: tuple[int, int]) -> None:
         super().__init__(forecaster.network, size)
         self.plan = forecaster.plan
+        self.forecaster = DefaultSwin(self.plan, self.network)
 
     def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         mean, quantiles = self.network.distribution(inputs_of(inputs))
         quantiles = quantiles[..., [KNOTS.index(level) for level in self.levels]]
+        if "patterns" in inputs:
+            mean, quantiles = mean + inputs["patterns"], quantiles + inputs["patterns"][..., None]
         return self.confined(mean, quantiles, torch.cat([inputs["frames"], inputs["means"]], 1))
 
     def simulated(self, batch: int, rng: np.random.Generator) -> Arrays:
@@ -46,12 +49,23 @@ class SwinGraph(MapGraph):
             inputs["static"] = self.maps_like((batch,), level, unit, rng).astype(np.float32)
         if config.pretrained:
             inputs["timing"] = rng.random((batch, config.leads, TIMING), np.float32)
+        if self.forecaster.pattern_share.any():
+            inputs["patterns"] = unit * rng.normal(
+                size=(batch, config.leads, *self.size, len(unit))
+            )
         return inputs
 
     def inputs_of(self, data: Grid) -> Arrays:
         example = self.plan.example(data, Window(len(data), WHOLE, WHOLE))
         raw = ("frames", "means", "usual")
-        return {k: (v.astype(float) if k in raw else v)[None] for k, v in example.items()}
+        inputs = {k: (v.astype(float) if k in raw else v)[None] for k, v in example.items()}
+        if self.forecaster.pattern_share.any():
+            with torch.inference_mode():
+                tensors = {name: torch.tensor(array) for name, array in inputs.items()}
+                mean = self.network(inputs_of(tensors))[0].numpy()
+            shift = self.forecaster.shift(data, len(data), self.plan, mean)
+            inputs["patterns"] = (np.zeros_like(mean) if shift is None else shift)[None]
+        return inputs
 
     def described(self) -> dict[str, str]:
         plan = self.plan
@@ -77,5 +91,7 @@ class SwinGraph(MapGraph):
             "shifts": f"(batch, 1 + leads, 2, y / {plan.motion_cell}, x / {plan.motion_cell}) "
             "motion: how many cells along x and y whatever reaches each place will have come, in "
             "one step and then by each lead.",
+            "patterns": "(batch, leads, y, x, channel) added to the mean and the quantiles: the "
+            "series decoder's correction, which foreframe.export_inputs makes. Zeros leave it out.",
             "steps": f"(batch, leads, features) on the local clock: {'; '.join(steps)}.",
         }

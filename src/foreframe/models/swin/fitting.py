@@ -1,9 +1,10 @@
 """A fit from start to end: the plain mix, training, calibration, and the newest frames."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,10 +12,10 @@ import torch
 from foreframe.core.bounds import OFTEN
 from foreframe.core.settings import override
 from foreframe.data.grid import Grid
-from foreframe.models.forecaster import Job
+from foreframe.models.forecaster import Forecaster, Job
 from foreframe.models.grids.windows import Split, split_origins
 from foreframe.models.swin.batches import TRAINED_LEADS, Batches
-from foreframe.models.swin.calibration import calibrate, coarsest_grain
+from foreframe.models.swin.calibration import calibrate, choose_pattern_share, coarsest_grain
 from foreframe.models.swin.footprint import require_room
 from foreframe.models.swin.inputs import Plan
 from foreframe.models.swin.mixing import FOLDS, best_mix, products
@@ -26,18 +27,23 @@ from foreframe.training.budget import Budget, History
 from foreframe.training.devices import best_device, seeded
 from foreframe.training.final_pass import before_final_pass, final_pass
 from foreframe.training.loop import train
-from foreframe.training.recipe import Batch, Recipe
+from foreframe.training.recipe import Recipe
 
 _MIX_BATCHES, _MIX_SHARE = 64, 0.2  # the most batches, and share of the time, for the plain mix
 _HELD_BATCHES, _HELD_SHARE = 24, 0.04
+_PATTERN_ORIGINS, _PATTERN_SHARE = 32, 0.04
 _LAST_SHARE = 0.2  # of the training, for the stretch that includes the held-out frames
 _NEWEST_WEIGHT = 2  # of a held-out origin in the final mix, against an earlier one
 _LAST_RATE = 0.3
 _SAMPLE_VALUES = 2**22
 _FEWEST_STEPS = 300  # that a timed run may end after
 
+_Work = TypeVar("_Work")
 
-def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
+
+def fit(
+    data: Grid, job: Job, forecaster_of: Callable[[Plan, Swin], Forecaster]
+) -> tuple[Swin, Plan, History]:
     """The trained network, how to prepare its inputs, and the record of the run."""
     settings, budget = override(Settings(), job.settings), job.budget
     split = split_origins(data, settings.context, job.leads[-1])
@@ -72,6 +78,9 @@ def fit(data: Grid, job: Job) -> tuple[Swin, Plan, History]:
     steps = budget.steps and budget.steps - int(_LAST_SHARE * budget.steps)
     history = train(task, recipe, replace(before_final_pass(budget, _LAST_SHARE), steps=steps))
     calibrate(network, held_out, 1 + len(split.validation) / job.leads[-1])
+    shuffled = np.random.default_rng(0).permutation(split.validation).tolist()
+    tried = _within(shuffled[: _most(_PATTERN_ORIGINS, budget)], budget, _PATTERN_SHARE)
+    choose_pattern_share(network, chosen.plan, forecaster_of(chosen.plan, network), data, tried)
     # The held-out frames have done their job; being the newest, they are the best to learn from.
     later = products(network, held_out, edges)
     wanted = _NEWEST_WEIGHT * len(split.validation) / len(split.training)
@@ -115,7 +124,7 @@ def _most(batches: int, budget: Budget) -> int:
     return batches if budget.steps is None else min(batches, max(4, budget.steps // 4))
 
 
-def _within(batches: Iterable[Batch], budget: Budget, share: float) -> Iterator[Batch]:
+def _within(batches: Iterable[_Work], budget: Budget, share: float) -> Iterator[_Work]:
     """In a timed run, only as many batches as this share of the time allows."""
     reserve = budget.seconds_left() - share * budget.seconds
     for batch in batches:

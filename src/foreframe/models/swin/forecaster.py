@@ -22,7 +22,7 @@ from foreframe.models.swin.footprint import require_room
 from foreframe.models.swin.inputs import Example, Plan, ahead_of, inputs_of, stacked
 from foreframe.models.swin.lattices import Head, on_coarsest_lattice, on_lattice
 from foreframe.models.swin.network import Swin, SwinConfig
-from foreframe.models.swin.patterns import correction
+from foreframe.models.swin.patterns import correction, has_patterns
 from foreframe.models.swin.planning import plan_at, require_dates
 from foreframe.models.swin.pretrained import PretrainedSwin, bundled
 from foreframe.models.swin.pyramid import filled_in, lattice
@@ -65,7 +65,7 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
         from foreframe.models.swin import fitting
 
         require_dates(data, job.holidays)
-        network, plan, history = fitting.fit(data, job)
+        network, plan, history = fitting.fit(data, job, cls)
         fitted = cls(plan, network.eval())
         fitted.history = history
         return fitted
@@ -120,13 +120,28 @@ class DefaultSwin(Forecaster[Grid, np.ndarray]):
                 for place, coarse in enumerate(fields):
                     maps = filled_in(torch.from_numpy(coarse), size, grain).movedim(1, -1)
                     np.add(maps.numpy(), floor[:, None, None, None], out=found[place, at, to])
-        for place, plan in enumerate(() if isinstance(self.network, Swin) else plans):
-            change = correction(
+        for place, plan in enumerate(plans):
+            shift = self.shift(
                 data, int(origins[place]), replace(plan, leads=leads), found[0, place]
             )
-            if change is not None:
-                found[:, place] += change
+            if shift is not None:
+                found[:, place] += shift
         return Prediction(found[0], np.moveaxis(found[1:], 0, -1))
+
+    @property
+    def pattern_share(self) -> np.ndarray:
+        """How much of the patterns' correction each channel takes; with no fit, all of it."""
+        if not isinstance(self.network, Swin):
+            return np.ones(1, np.float32)
+        if not (self.plan.pretrained and has_patterns(self.plan)):
+            return np.zeros(1, np.float32)
+        return self.network.pattern_share.cpu().numpy()
+
+    def shift(self, data: Grid, origin: int, plan: Plan, mean: np.ndarray) -> np.ndarray | None:
+        """That share of the correction to the network's mean, (leads, y, x, channel)."""
+        share = self.pattern_share
+        change = correction(data, origin, plan, mean) if share.any() else None
+        return None if change is None else share * change
 
     def _plan_at(self, data: Grid, origin: int) -> Plan:
         fitted = isinstance(self.network, Swin)

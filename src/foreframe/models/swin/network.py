@@ -96,6 +96,7 @@ class Swin(nn.Module):
 
     trust: Tensor
     kept: Tensor
+    pattern_share: Tensor
     scores: Tensor
     fallback: Tensor
     static_scale: Tensor
@@ -131,6 +132,8 @@ class Swin(nn.Module):
         self.pretrained = PretrainedSwin().requires_grad_(False) if config.pretrained else None
         if config.pretrained:  # the shares of the fitted mean and quantiles; the rest is its own
             self.register_buffer("kept", torch.zeros(2, channels))
+            # How much of the correction in `patterns` is added to its forecast.
+            self.register_buffer("pattern_share", torch.ones(channels))
 
     def train(self, mode: bool = True) -> Self:
         """The pretrained part is never trained again, so it never drops anything out."""

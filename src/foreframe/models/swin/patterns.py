@@ -26,11 +26,16 @@ _FEWEST_CYCLES = 3
 _WHOLE_SHARE = 0.9  # of the best frame's readings; with fewer, a frame is a gap in the series
 
 
+def has_patterns(plan: Plan) -> bool:
+    """Whether the map has a cycle and stays put."""
+    return bool(plan.cycles) and not plan.motion_cell
+
+
 def correction(data: Grid, origin: int, plan: Plan, mean: np.ndarray) -> np.ndarray | None:
     """What to add to a (leads, y, x, channel) mean, so that its patterns are the decoder's."""
     known = origin - data.run_of(origin).start
     length = min(known, _MOST_FRAMES, _MOST_VALUES // math.prod(data.shape[1:]))
-    if not plan.cycles or plan.motion_cell or length < _FEWEST_CYCLES * plan.period:
+    if not has_patterns(plan) or length < _FEWEST_CYCLES * plan.period:
         return None
     frames = data.window(origin, range(-length, 0))
     readings = (~np.isnan(frames)).sum((1, 2, 3))
