@@ -146,6 +146,11 @@ def _histories(forecast: "SeriesForecast", case: np.ndarray, target: np.ndarray)
     for column in np.unique(target):
         rows, size = target == column, history.shape[1]
         history[rows] = data.window(data.values[:, column], cases[rows], -size, 0, data.lengths)
+    # What known-future covariates did was no error, and would hide how the errors hang together.
+    if forecast.causes and any(one.role == "future" for one in data.covariates):
+        _, firsts, places = np.unique(case, return_index=True, return_inverse=True)
+        if causes := forecast.causes(data, cases[firsts], 0, history.shape[1]):
+            history = causes.history[places, :, target]
     # A direction's jump from 359 to 1 is no error, so its angle from the forecast is used.
     circular = forecast.limits.circular[case, target]
     ahead = forecast.knots[case[circular], 0, target[circular]].mean(axis=1, keepdims=True)

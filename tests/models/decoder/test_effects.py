@@ -202,6 +202,12 @@ def test_hours_that_never_have_a_reading_need_no_covariate():
     np.testing.assert_allclose(found.forecast, data.y[-8:], atol=0.6)
 
 
+def test_paths_hang_together_as_the_errors_do_and_not_as_the_covariate_does():
+    data = table(10 * X + 0.3 * noise(1, 900).cumsum(), x=X)
+    paths = hidden(data, 24, future="x")[0].paths(400)[0, 0].to_numpy()
+    assert np.corrcoef(paths[-1], paths[-2])[0, 1] > 0.8
+
+
 def test_related_needs_another_series():
     with pytest.raises(ff.InputError, match="related needs 2"):
         hidden(table(X), 2, related=True)

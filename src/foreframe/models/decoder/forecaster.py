@@ -87,12 +87,12 @@ class DecoderForecaster(Forecaster[Series, Cases]):
         # An origin may lie later than its history. The forecast is then made from the last reading.
         rows = Windows.numbered(data, origins)
         delays = (rows.cases.origins - data.lengths[rows.cases.series]).clip(0, MOST_STEPS)
-        rows, steps = rows.earlier(delays), np.arange(1, delays.max() + horizon + 1)
+        rows, steps = rows.earlier(delays), np.arange(1, delays.max() + max(horizon, 1) + 1)
         history = np.full((len(rows), back), np.nan)
         parts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(rows), len(steps))))
         for found in self.inputs.finder(data).remainders(rows, self.inputs.history, len(steps)):
             history[found.places, -found.values.shape[1] :] = found.values[:, -back:]
-            if not found.stages:
+            if not found.stages or not horizon:
                 continue
             median = self._knots(data, rows[found.places], found.values, steps)[..., MEDIAN]
             for stage in (each.last(len(steps)) for each in reversed(found.stages)):
