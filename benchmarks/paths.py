@@ -56,10 +56,6 @@ def one_series(steps):
     return long_table(1, steps, "10min")
 
 
-def wide_table(columns):
-    return pd.DataFrame(readings(500, columns), times(500)).add_prefix("c").reset_index()
-
-
 def priced_table(series):
     """Sales that fall with the price, which is also known over the horizon."""
     table = long_table(series, 500 + HORIZON)
@@ -68,14 +64,11 @@ def priced_table(series):
     return table.assign(y=sales, price=price)
 
 
-def frames(steps, side=16):
-    values = readings(steps, side, side).astype(np.float32)
-    coordinates = {"time": times(steps, "10min").rename("time")}
-    return xr.DataArray(values, coordinates, ("time", "y", "x"), "v")
-
-
 def maps(cells):
-    return frames(30, round(cells**0.5))
+    side = round(cells**0.5)
+    coordinates = {"time": times(30, "10min").rename("time")}
+    values = readings(30, side, side).astype(np.float32)
+    return xr.DataArray(values, coordinates, ("time", "y", "x"), "v")
 
 
 @dataclass(frozen=True)
@@ -119,7 +112,6 @@ JOBS = {
     "forecast": on_series("`forecast`"),
     "short": Job("`forecast`, 60 steps each", short_series, 200, "series"),
     "long": Job("`forecast`, one series", one_series, 100_000, "steps"),
-    "wide": Job("`forecast`, a wide table", wide_table, 50, "columns"),
     "sqlite": on_series(
         "`forecast` from SQLite", options={"query": "select * from readings"}, suffix=".db"
     ),
@@ -139,9 +131,6 @@ JOBS = {
     "backtest": on_series("`backtest`", "backtest", options={"windows": 2}, answer=as_it_is),
     "fit": Job("`fit`", long_table, 5, "series", "fit", options={"steps": 4}, answer=as_it_is),
     "maps": on_maps("Maps: `forecast`", answer=as_dataset),
-    "frames": Job(
-        "Maps: `forecast`, 16 x 16", frames, 2_000, "frames", answer=as_dataset, suffix=".nc"
-    ),
     "maps-reduce": on_maps(
         "Maps: `reduce`", asked={"reduce": "sum"}, answer=lambda f: f.reduce("sum")
     ),
