@@ -72,16 +72,16 @@ def test_a_fit_that_gains_nothing_forecasts_a_cycle_as_no_fit_does(monkeypatch, 
     np.testing.assert_allclose(found.quantiles, ff.forecast(frames, 3).quantiles, atol=0.02)
 
 
-@pytest.mark.parametrize("helps", [True, False])
-def test_held_out_frames_choose_the_share_of_the_patterns(helps, monkeypatch):
+@pytest.mark.parametrize(("helps", "kept", "share"), [(1, 1, 1), (0, 1, 0), (0, 0.2, 0.8)])
+def test_held_out_frames_choose_the_share_of_the_patterns(helps, kept, share, monkeypatch):
     frames = rising()
 
     def correction(data, origin, plan, mean):
         return (frames[origin : origin + 3, ..., None] - mean) * (1 if helps else -1)
 
     monkeypatch.setattr(calibration, "correction", correction)
-    monkeypatch.setattr(fitting, "calibrate", lambda network, *_: network.kept.fill_(1))
-    assert fit(frames).forecaster.pattern_share == pytest.approx(float(helps), abs=0.05)
+    monkeypatch.setattr(fitting, "calibrate", lambda network, *_: network.kept.fill_(kept))
+    assert fit(frames).forecaster.pattern_share == pytest.approx(share, abs=0.05)
 
 
 def test_the_network_learns_a_covariate_that_no_candidate_holds():

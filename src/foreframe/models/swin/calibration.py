@@ -60,8 +60,12 @@ def choose_pattern_share(
 ) -> None:
     """Set the network's `pattern_share`. It falls from the whole, which is what no fit has, as far
     as the network's `forecaster` does better without the correction at these held-out origins.
+    The part of the mean that is still the pretrained network's always keeps its correction.
     """
     if not has_patterns(plan) or not network.kept[0].any():
+        return
+    if plan.future:  # the decoder does not see them, and would undo what they foretell
+        network.pattern_share.copy_(1 - network.kept[0])
         return
     network.pattern_share.zero_()
     sums, counted = torch.zeros(3, data.shape[3], dtype=torch.float64), []
@@ -73,10 +77,8 @@ def choose_pattern_share(
             sums += _products(*torch.from_numpy(maps).movedim(-1, 1).flatten(3))
             counted.append(origin)
     horizons = min(len(counted), 1 + np.ptp(counted) / plan.leads[-1]) if counted else 1
-    share = 1 - _best_share(sums, horizons).to(network.kept)
-    if plan.future:  # the decoder does not see them, and would undo what they foretell
-        share = torch.minimum(share, 1 - network.kept[0])
-    network.pattern_share.copy_(share)
+    dropped = _best_share(sums, horizons).to(network.kept)
+    network.pattern_share.copy_(1 - dropped * network.kept[0])
 
 
 def _fields(columns: Tensor) -> tuple[Tensor, Tensor, CellForecasts, Tensor]:
