@@ -55,6 +55,31 @@ def test_counts_stay_above_zero_as_in_the_library(bundled_file):
     assert run_file(bundled_file, inputs | {"values": inputs["values"] + 1e-3}).min() < 0
 
 
+def falling():
+    """Whole numbers that near zero: a temperature, and a count with the same readings."""
+    values, times = np.arange(302, 2, -1) // 3, pd.date_range("2024-01-01", periods=300, freq="h")
+    return pd.DataFrame({"time": times, "temperature": values, "stock": values})
+
+
+@on_one_worker
+def test_a_temperature_in_whole_degrees_may_freeze_as_in_the_library(bundled_file):
+    found = run_file(bundled_file, ff.export_inputs("decoder", falling(), 24))
+    expected = numbers(ff.forecast(falling(), 24, quantiles=KNOTS))
+    assert found[0, -1, 0] < 0 == found[1].min()
+    np.testing.assert_allclose(found[0], expected[0, :, 0], rtol=0, atol=1e-2)
+
+
+def test_signed_is_given_only_where_the_graph_would_floor_and_the_library_would_not():
+    data, graph = falling(), _graph(None, ())
+    inputs = writing._tensors(ff.export_inputs("decoder", data, 24))
+    assert inputs["signed"].tolist() == [[1] * 24, [0] * 24]
+    assert graph(inputs)[0][0, -1] < 0
+    del inputs["signed"]
+    assert graph(inputs)[1].min() == 0
+    tenths = data.assign(temperature=data.temperature + 0.1)
+    assert "signed" not in ff.export_inputs("decoder", tenths, 24)
+
+
 @on_one_worker
 def test_the_file_describes_each_input_and_holds_no_local_path(bundled_file, capfd):
     session = onnxruntime.InferenceSession(bundled_file)
@@ -143,7 +168,7 @@ def test_the_graph_of_a_decoder_with_covariates_gives_the_librarys_numbers():
     assert (
         {"extras", "effects"}
         <= inputs.keys()
-        == graph.simulated(2, np.random.default_rng(0)).keys()
+        == graph.simulated(2, np.random.default_rng(0)).keys() - {"signed"}
     )
     expected = numbers(model.forecast(data, quantiles=KNOTS))[:, :, 0, 1:]
     np.testing.assert_allclose(graph(writing._tensors(inputs))[1], expected, rtol=0, atol=1e-3)

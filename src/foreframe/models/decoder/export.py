@@ -14,9 +14,11 @@ from foreframe.models.decoder.effects.stage import combined, restored
 from foreframe.models.decoder.forecaster import DecoderForecaster, bundled
 from foreframe.models.decoder.rows import Windows, padded
 from foreframe.models.onnx.graph import Arrays, Graph, floored
-from foreframe.models.series.histories import RECENT
+from foreframe.models.series.histories import RECENT, SeriesRecord
+from foreframe.models.series.limits import implied_range
 
 _HOUR = 3600.0
+_EFFECTS = ("factors", "effects", "spreads")
 _DESCRIBED = {
     "values": f"(batch, context) readings, oldest first, NaN where missing. Pad a history of fewer "
     f"than {SHORTEST_CONTEXT} steps with NaN in front. Each target of each series is a row.",
@@ -36,6 +38,8 @@ _DESCRIBED = {
     "spreads": "(batch, leads), optional. These multiply each quantile's distance from the median. "
     "The three carry what covariates, dates and related series do, which values must then be "
     "without; foreframe.export_inputs makes them all.",
+    "signed": "(batch, leads), optional. 1 where the forecast may go below zero even if the values "
+    "look like counts or amounts, as a temperature in whole degrees does; otherwise 0.",
     "forecast": "(batch, leads) the median, in the units of values.",
     "quantiles": "(batch, leads, levels).",
 }
@@ -49,12 +53,13 @@ class DecoderGraph(Graph):
         "values": {1: "context"},
         "slots": {2: "steps"},
         "calendar": {1: "dated_steps"},
-        **{name: {1: "leads"} for name in ("leads", "extras", "factors", "effects", "spreads")},
+        **{name: {1: "leads"} for name in ("leads", "extras", *_EFFECTS, "signed")},
     }
     optional: ClassVar = {
         "factors": ("leads", 1.0),
         "effects": ("leads", 0.0),
         "spreads": ("leads", 1.0),
+        "signed": ("leads", 0.0),
     }
 
     def __init__(self, forecaster: DecoderForecaster | None, leads: tuple[int, ...]) -> None:
@@ -70,8 +75,14 @@ class DecoderGraph(Graph):
         torch._check(inputs["slots"].shape[2] == context + count)
         torch._check(inputs["calendar"].shape[1] == 1 + count)
         own = {name: tensor for name, tensor in inputs.items() if name not in self.optional}
-        quantiles = floored(self.network(**own), inputs["values"][:, -RECENT:, None], (1,))
-        quantiles = restored(quantiles, *(inputs[name] for name in self.optional))
+        given = {
+            name: inputs[name] if name in inputs else torch.full_like(inputs[like], value).double()
+            for name, (like, value) in self.optional.items()
+        }
+        free = self.network(**own)
+        held = _floored(free, inputs["values"])
+        quantiles = torch.where(given["signed"][..., None] > 0, free, held)
+        quantiles = restored(quantiles, *(given[name] for name in _EFFECTS))
         return quantiles[..., MEDIAN], quantiles
 
     def simulated(self, batch: int, rng: np.random.Generator) -> Arrays:
@@ -85,7 +96,8 @@ class DecoderGraph(Graph):
         inputs = {"values": values, "leads": leads, **cycles}
         if self.extras:
             inputs["extras"] = rng.standard_normal((batch, count, self.extras), np.float32)
-        return inputs | {name: rng.uniform(0.5, 2, leads.shape) for name in self.optional}
+        inputs |= {name: rng.uniform(0.5, 2, leads.shape) for name in _EFFECTS}
+        return inputs | {"signed": rng.integers(2, size=leads.shape).astype(float)}
 
     def inputs_of(self, data: Series) -> Arrays:
         rows = Windows.numbered(data, data.ends())
@@ -98,14 +110,25 @@ class DecoderGraph(Graph):
             history[found.places, -found.values.shape[1] :] = found.values[:, -history.shape[1] :]
             effects[:, found.places] = combined(found.stages, leads[found.places].shape)
         inputs = self.inputs.arguments(data, rows, history, leads, bool(self.extras))
-        return (
-            inputs
-            if (effects == none).all()
-            else inputs | dict(zip(self.optional, effects, strict=True))
-        )
+        if (effects != none).any():
+            inputs |= dict(zip(_EFFECTS, effects, strict=True))
+        if (signed := _wrongly_floored(data, history)).any():
+            inputs["signed"] = signed[:, None] * np.ones(leads.shape)
+        return inputs
 
     def spread(self, inputs: Arrays) -> np.ndarray:
         return np.asarray(np.nanstd(inputs["values"], axis=1, keepdims=True))
 
     def described(self) -> dict[str, str]:
         return _DESCRIBED
+
+
+def _floored(quantiles: Tensor, values: Tensor) -> Tensor:
+    return floored(quantiles, values[:, -RECENT:, None], (1,))
+
+
+def _wrongly_floored(data: Series, history: np.ndarray) -> np.ndarray:
+    """(rows,) that the graph would floor, given this history, and the library would not."""
+    low, _ = implied_range(data, data.ends(), SeriesRecord.of(data, data.ends()))
+    held = _floored(-torch.ones(len(history), 1, 1), torch.from_numpy(history)).numpy() == 0
+    return np.asarray(held.ravel() & np.isinf(low).ravel())
