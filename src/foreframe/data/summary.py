@@ -21,3 +21,4 @@ class Summary:
     time: tuple[str, ...] = ()  # the columns that the time axis came from
     columns: dict[str, Readings] = field(default_factory=dict)
     id: tuple[str, ...] = ()  # the columns that the ids came from
+    blank: tuple[str, ...] = ()  # headed columns left out as wholly blank, if no target was named

@@ -153,6 +153,33 @@ def test_each_column_of_a_wide_table_is_a_sensor():
     assert rows.target.tolist() == rows.status.tolist()
 
 
+def silent_targets(data, **options):
+    return set(ff.watch(data, 3, **options).to_pandas().query("status == 'silent'").target)
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a", " "])
+def test_a_blank_column_of_a_wide_table_is_silent_unless_it_is_for_remarks(cell, tmp_path):
+    wide = fleet(a=healthy()).drop(columns="sensor")
+    wide.assign(cellar=cell, Notes=cell, value_flag=cell, site="north", **{"": ""}).to_csv(
+        path := tmp_path / "wide.csv", index=False
+    )
+    result = ff.watch(path, 3, above=75)
+    rows = result.to_pandas().set_index("target")
+    assert rows.status.to_dict() == {"cellar": "silent", "value": "ok"}
+    assert (rows.reason["cellar"], result.ok) == ("has no reading", False)
+    alone = ff.watch(wide, 3, above=75).to_pandas()
+    assert rows.probability["value"] == pytest.approx(alone.probability[0], rel=1e-3)
+    assert silent_targets(path, target="value") == set()
+
+
+def test_a_blank_column_of_a_long_table_is_silent_once_it_is_named():
+    data = fleet(a=healthy(), b=healthy(1)).assign(co2=np.nan, spare=None)
+    levels = pd.DataFrame({"target": ["co2"], "above": [900]})
+    assert silent_targets(data, id="sensor", above={"a": 75}) == set()
+    for given in ({"target": ["value", "co2"]}, {"above": {"co2": 900}}, {"levels": levels}):
+        assert silent_targets(data, id="sensor", **given) == {"co2"}
+
+
 def test_a_target_that_a_series_never_had_is_no_sensor():
     data = fleet(a=healthy(), b=healthy(1))
     rows = watched(data.assign(co2=data.value.where(data.sensor == "a")))

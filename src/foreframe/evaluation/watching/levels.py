@@ -12,6 +12,7 @@ from foreframe.core.settings import is_number
 from foreframe.data.options import ReadOptions
 from foreframe.data.series import Series
 from foreframe.errors import InputError, quoted, unknown
+from foreframe.evaluation.watching.blanks import is_sensor, with_blanks
 from foreframe.reading.tables.labels import Labels, joined_labels, read_labels
 from foreframe.reading.tables.numbers import NumberReader
 from foreframe.reading.tables.sources import read_table
@@ -39,23 +40,33 @@ def level_of(side: str, given: object) -> Level:
 
 
 def with_levels(
-    data: Series, given: Mapping[str, Level], table: object, max_bytes: int | None = None
+    data: Series,
+    given: Mapping[str, Level],
+    table: object,
+    max_bytes: int | None = None,
+    blank: tuple[str, ...] = (),
 ) -> tuple[Series, dict[str, np.ndarray]]:
     """The data without its columns of levels, and each side's (series, targets) levels or NaN.
 
-    What the table says of a sensor replaces what `given` says.
+    What the table says of a sensor replaces what `given` says. Of the `blank` columns, those that
+    look like sensors or that a level names become targets.
     """
-    data, columns = _without(data, [one for one in given.values() if isinstance(one, str)])
+    live, columns = _without(data, [one for one in given.values() if isinstance(one, str)])
+    data = with_blanks(live, blank)
+    named: set[int] = set()
     levels = {side: np.full((len(data), len(data.targets)), np.nan) for side in SIDES}
     notes = []
     for side, level in given.items():
         if isinstance(level, Mapping | pd.Series):
             frame = pd.DataFrame(list(level.items()), columns=["sensor", side])
-            notes += _fill(levels, data, frame, side, None)
+            notes += _fill(levels, data, frame, side, None, named)
         elif level is not None:
             levels[side][:] = columns[level][:, None] if isinstance(level, str) else level
     if table is not None:
-        notes += _fill(levels, data, table, "the table of levels", max_bytes)
+        notes += _fill(levels, data, table, "the table of levels", max_bytes, named)
+    dead = tuple(one for one in blank if data.targets.index(one) in named or is_sensor(live, one))
+    kept = [data.targets.index(name) for name in (*live.targets, *dead)]
+    data, levels = with_blanks(live, dead), {side: each[:, kept] for side, each in levels.items()}
     for series, target in np.argwhere(levels["above"] <= levels["below"])[:1]:
         raise InputError(
             f'every reading of "{data.label(series, target)}" is above '
@@ -98,9 +109,17 @@ def _without(data: Series, names: list[str]) -> tuple[Series, dict[str, np.ndarr
 
 
 def _fill(
-    levels: dict[str, np.ndarray], data: Series, source: object, what: str, max_bytes: int | None
+    levels: dict[str, np.ndarray],
+    data: Series,
+    source: object,
+    what: str,
+    max_bytes: int | None,
+    named: set[int],
 ) -> list[str]:
-    """Write a table's levels into `levels`. Gives a note on any rows that name no sensor."""
+    """Write a table's levels into `levels`, and the targets that it gives one into `named`.
+
+    Gives a note on any rows that name no sensor.
+    """
     try:
         table = read_table(source, ReadOptions(id=data.summary.id), max_bytes)
         if not (sides := table.present(SIDES)):
@@ -132,6 +151,7 @@ def _fill(
             if seen.setdefault(key, values[row]) != values[row]:
                 raise InputError(f'in {what}: "{names[row]}" has two levels {side}; keep one')
             levels[side][tuple(slice(None) if at == _ALL else at for at in key)] = values[row]
+            named.add(targets[row])
     strangers = dict.fromkeys(np.array(names)[~usable])
     return [f"{what} names sensors that have no readings here: {quoted(strangers, 5)}"] * bool(
         strangers

@@ -92,7 +92,9 @@ class Sensors:
         # A reading that is stamped a little after the present is still the newest one.
         if time is not None and str(origin).strip().lower() != "now":
             data = known_before(data, time)
-        data, levels = with_levels(data, sides, table, max_bytes)
+        # A fitted model watches the targets of its fit, and no others.
+        blank = () if isinstance(model, Model) else data.summary.blank
+        data, levels = with_levels(data, sides, table, max_bytes, blank)
         data = replace(data, sources=data.sources + table_patterns(table))
         time = present(data) if time is None else time
         origins = data.lengths if time is None else steps_before(data.clock, data.starts, time)

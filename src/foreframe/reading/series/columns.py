@@ -34,6 +34,7 @@ class Columns:
     covariates: tuple[Covariate, ...]
     others: tuple[str, ...]  # the columns that have no role
     measured: dict[str, Quantity | None]  # for each of `readings`
+    blank: tuple[str, ...] = ()  # as in `Summary`
 
 
 def read_columns(
@@ -55,11 +56,16 @@ def read_columns(
     if not any(_has_readings(readings[name]) for name in targets):
         raise InputError(f"{quoted(targets)} holds no readings; choose another --target")
     used = named.union(targets)
+    blank: tuple[str, ...] = ()
     if not roles.target:
         labels |= dict.fromkeys(reader.mixed, "mixed units")
-        _note_left_out(table, [name for name in others if name not in used], labels)
+        left_out = [name for name in others if name not in used]
+        _note_left_out(table, left_out, labels)
+        headed = (name for name in left_out if not vocabulary.is_unnamed(name))
+        blank = tuple(name for name in headed if name in readings or _is_blank(reader, name))
     table.notes += [note for name, note in reader.notes.items() if name in used] + code_notes
-    return Columns(readings, targets, _covariates(roles, readings, reader, rows), others, measured)
+    covariates = _covariates(roles, readings, reader, rows)
+    return Columns(readings, targets, covariates, others, measured, blank)
 
 
 def read_covariates(table: Table, roles: Roles, rows: SortedRows, options: ReadOptions) -> Columns:
@@ -121,6 +127,16 @@ def _numbers(
 
 def _has_readings(values: np.ndarray) -> bool:
     return not (np.isnan(values[-1]) and np.isnan(values).all())
+
+
+def _is_blank(reader: NumberReader, name: str) -> bool:
+    def blank(cells: list[str]) -> bool:
+        return all(cell.strip().lower() in reader.blanks or not cell.strip() for cell in cells)
+
+    column = plain_values(reader.table.columns[name])
+    if not is_text(column):
+        return bool(column.null_count == len(column))
+    return blank(sample(column)) and blank(column.unique().drop_null().to_pylist())
 
 
 def _no_numbers(table: Table, names: tuple[str, ...]) -> InputError:

@@ -13,14 +13,15 @@ def summarize(axis: Axis | None, rows: SortedRows, columns: Columns) -> Summary:
     """Times are as written; those written with an offset are in UTC."""
     readings = {name: _readings(values) for name, values in columns.readings.items()}
     if axis is None or not axis.dated:
-        return Summary(len(rows), time=axis.columns if axis else (), columns=readings)
+        time = axis.columns if axis else ()
+        return Summary(len(rows), time=time, columns=readings, blank=columns.blank)
     ends = np.append(rows.bounds[:-1], rows.bounds[1:] - 1)
     times = axis.times[rows.positions(ends)]
     zone = "UTC" if axis.zone and not axis.wall_zone else None
     first, last = (
         pd.Timestamp(t, tz=zone).isoformat() for t in (np.nanmin(times), np.nanmax(times))
     )
-    return Summary(len(rows), first, last, axis.columns, readings)
+    return Summary(len(rows), first, last, axis.columns, readings, blank=columns.blank)
 
 
 def _readings(values: np.ndarray) -> Readings:
