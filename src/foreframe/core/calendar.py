@@ -21,6 +21,12 @@ def phase(local: np.ndarray, cycle: str) -> np.ndarray:
     return since_monday % length / length
 
 
+def is_off(wall: np.ndarray, holidays: np.ndarray | bool) -> np.ndarray:
+    """Which times, in seconds on the local clock since `MONDAY`, are on a weekend or a holiday."""
+    days = np.floor(wall / DAY)
+    return np.asarray((days - 7 * np.floor(days / 7) >= 5) | holidays)
+
+
 def cyclic(phases: np.ndarray) -> np.ndarray:
     """(..., cycles) phases as (..., 2 * cycles) sines and cosines, so that both ends meet."""
     angles = (2 * np.pi * phases).astype(np.float32)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreframe.core.calendar import DAY, cyclic
+from foreframe.core.calendar import DAY, cyclic, is_off
 from foreframe.core.periods import SHORTEST_CONTEXT, calendar_periods, choose_periods
 
 CALENDAR_FEATURES = 6
@@ -42,7 +42,7 @@ def cycle_inputs(
     slots[:, 1] = slots[:, 0]
     calendar = np.zeros((len(values), 1 + leads.shape[1], CALENDAR_FEATURES), np.float32)
     if 60 <= step <= LONGEST_CALENDAR_STEP:
-        off, main = _is_off(wall, timeline.holidays), periods[:, :1]
+        off, main = is_off(wall, timeline.holidays), periods[:, :1]
         room = np.maximum(lengths[:, None], SHORTEST_CONTEXT)
         by_kind = (main == implied[0]) & (main % 1 == 0) & (2 * main <= room)
         # Days off get slots of their own; at a step of a day, all working days share one.
@@ -54,16 +54,11 @@ def cycle_inputs(
     return {"slots": slots, "periods": periods.astype(np.float32), "calendar": calendar}
 
 
-def _is_off(wall: np.ndarray, holidays: np.ndarray) -> np.ndarray:
-    days = np.floor(wall / DAY)
-    return np.asarray((days - 7 * np.floor(days / 7) >= 5) | holidays)
-
-
 def _calendar(wall: np.ndarray, holidays: np.ndarray, step: float) -> np.ndarray:
     """The time of day and of the week as sines and cosines; a day off; a holiday."""
     angles = cyclic(wall[..., None] / [DAY, _WEEK] % 1)
     angles[..., :2] *= step < DAY
-    return np.dstack([angles, _is_off(wall, holidays), holidays])
+    return np.dstack([angles, is_off(wall, holidays), holidays])
 
 
 def _slots(steps: np.ndarray, period: np.ndarray, lengths: np.ndarray) -> np.ndarray:

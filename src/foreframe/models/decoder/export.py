@@ -10,7 +10,7 @@ from foreframe.core.periods import SHORTEST_CONTEXT
 from foreframe.core.quantiles import KNOTS, MEDIAN
 from foreframe.data.series import Series
 from foreframe.models.decoder.cycles import Timeline, cycle_inputs
-from foreframe.models.decoder.effects.stage import combined, restored
+from foreframe.models.decoder.effects.effect import combined, restored
 from foreframe.models.decoder.forecaster import DecoderForecaster, bundled
 from foreframe.models.decoder.rows import Windows, padded
 from foreframe.models.onnx.graph import Arrays, Graph, floored
@@ -108,7 +108,7 @@ class DecoderGraph(Graph):
         none, effects = combined([], leads.shape), combined([], leads.shape)
         for found in self.inputs.finder(data).remainders(rows, most, leads.shape[1]):
             history[found.places, -found.values.shape[1] :] = found.values[:, -history.shape[1] :]
-            effects[:, found.places] = combined(found.stages, leads[found.places].shape)
+            effects[:, found.places] = combined(found.effects, leads[found.places].shape)
         inputs = self.inputs.arguments(data, rows, history, leads, bool(self.extras))
         if (effects != none).any():
             inputs |= dict(zip(_EFFECTS, effects, strict=True))

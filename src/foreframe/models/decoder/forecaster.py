@@ -16,7 +16,7 @@ from foreframe.core.stored import rebuilt, require
 from foreframe.data.series import Cases, Series
 from foreframe.errors import InputError, quoted
 from foreframe.forecasts.explanation import Causes
-from foreframe.models.decoder.effects.stage import combined, restored
+from foreframe.models.decoder.effects.effect import combined, restored
 from foreframe.models.decoder.inputs import InputBuilder
 from foreframe.models.decoder.network import Decoder, build
 from foreframe.models.decoder.rows import Windows
@@ -73,9 +73,9 @@ class DecoderForecaster(Forecaster[Series, Cases]):
         knots: np.ndarray = np.empty((len(rows), len(leads), len(KNOTS)))
         for found in self.inputs.finder(data).remainders(rows, self.inputs.history, leads[-1]):
             left = self._knots(data, rows[found.places], found.values, steps)
-            if found.stages:
+            if found.effects:
                 left = restored(
-                    left, *combined(found.stages, (len(left), leads[-1]))[..., steps - 1]
+                    left, *combined(found.effects, (len(left), leads[-1]))[..., steps - 1]
                 )
             knots[found.places] = left
         knots = _by_case(knots, data)
@@ -92,13 +92,13 @@ class DecoderForecaster(Forecaster[Series, Cases]):
         parts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(rows), len(steps))))
         for found in self.inputs.finder(data).remainders(rows, self.inputs.history, len(steps)):
             history[found.places, -found.values.shape[1] :] = found.values[:, -back:]
-            if not found.stages or not horizon:
+            if not found.effects or not horizon:
                 continue
             median = self._knots(data, rows[found.places], found.values, steps)[..., MEDIAN]
-            for stage in (each.last(len(steps)) for each in reversed(found.stages)):
-                for name, share in stage.shares(median).items():
+            for effect in (each.last(len(steps)) for each in reversed(found.effects)):
+                for name, share in effect.shares(median).items():
                     parts[name][found.places] += share
-                median = stage.factors * median + stage.shifts
+                median = effect.factors * median + effect.shifts
 
         def from_origin(values: np.ndarray, count: int) -> np.ndarray:
             return _by_case(np.take_along_axis(values, delays[:, None] + np.arange(count), 1), data)

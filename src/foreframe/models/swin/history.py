@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreframe.core.calendar import DAY, phase
+from foreframe.core.calendar import DAY, MONDAY, is_off, phase
 
 SPANS = (12, 48, 192)  # frames in the means
 TIMING = 9  # features of a lead
@@ -109,6 +109,11 @@ def _lags_and_weights(
     history: MapHistory, offsets: np.ndarray, period: float, cycles: np.ndarray, weekly: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """(steps, cycles) offsets of earlier frames, and (profiles, steps, cycles) weights on them."""
+
+    def off(times: np.ndarray) -> np.ndarray:
+        holidays = history.holidays(times) if history.holidays else False
+        return is_off((times - MONDAY) / np.timedelta64(1, "s"), holidays)
+
     lags = offsets[:, None] - np.rint(period * cycles).astype(int)
     same_kind = np.ones(lags.shape, bool)
     if math.isclose(period * history.step_seconds, DAY, rel_tol=1e-5):
@@ -116,23 +121,18 @@ def _lags_and_weights(
         # After a change of clocks, the same hour of the day lies an hour further back or nearer.
         drift = (now[:, None] - then) / np.timedelta64(1, "s") - DAY * cycles
         lags = lags + np.round(drift / history.step_seconds).astype(int)
-        same_kind = _is_off(history, now)[:, None] == _is_off(history, then)
+        same_kind = off(now)[:, None] == off(then)
     elif history.holidays and (period, history.step_seconds) == (7, DAY):
         # At a step of a day, a holiday takes after the Sundays before it.
         now = history.local(offsets)
         to_sunday = 6 - (7 * phase(now, "week") + 1e-9).astype(int)
         lags = lags + (to_sunday * history.holidays(now))[:, None]
-        same_kind = _is_off(history, now)[:, None] == _is_off(history, history.local(lags))
+        same_kind = off(now)[:, None] == off(history.local(lags))
     alike = np.where(same_kind, 1, 1e-3) if weekly or history.holidays else np.ones(lags.shape)
     slow, fast = alike * 0.93**cycles, alike * 0.6**cycles
     latest = np.broadcast_to(0.01 ** np.minimum(cycles, 15), lags.shape)
     weekday = [np.where((cycles % 7 == 0) & same_kind, 0.98**cycles, 0.02 * slow)] * weekly
     return lags, np.stack([*weekday, slow, fast, latest])
-
-
-def _is_off(history: MapHistory, times: np.ndarray) -> np.ndarray:
-    weekend = phase(times, "week") >= 5 / 7
-    return np.asarray(weekend | history.holidays(times) if history.holidays else weekend)
 
 
 def _weighted_means(frames: np.ndarray, weights: np.ndarray) -> np.ndarray:

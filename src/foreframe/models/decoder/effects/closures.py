@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreframe.models.decoder.effects.stage import Stage
+from foreframe.models.decoder.effects.effect import Effect
 
 _LUCK = 1e-3  # the most chance that so many zeros in a row would come anyway
 _STRAY = 0.01  # of the closed steps may have a reading all the same
@@ -31,7 +31,7 @@ def closing_values(history: np.ndarray, column: np.ndarray, categories: bool) ->
     return np.where(closes, values, np.nan)
 
 
-def closure(name: str, column: np.ndarray, values: np.ndarray) -> list[Stage]:
-    """The stage in which a covariate's closing values make the series zero, if it has any."""
+def closure(name: str, column: np.ndarray, values: np.ndarray) -> list[Effect]:
+    """The effect in which a covariate's closing values make the series zero, if it has any."""
     closed = (column[:, None] == values[..., None]).any(1)
-    return [Stage(1.0 - closed, np.zeros(closed.shape), {name: closed})] if closed.any() else []
+    return [Effect(1.0 - closed, np.zeros(closed.shape), {name: closed})] if closed.any() else []

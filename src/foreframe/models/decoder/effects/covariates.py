@@ -7,8 +7,8 @@ import numpy as np
 
 from foreframe.core.calendar import DAY
 from foreframe.data.series import Covariate
+from foreframe.models.decoder.effects.effect import Effect
 from foreframe.models.decoder.effects.regression import MOST_STEPS, Link, Regression
-from foreframe.models.decoder.effects.stage import Stage
 from foreframe.models.decoder.effects.stretch import Stretch
 from foreframe.models.decoder.effects.terms import Encoding, Term, cycles_of, kinds_of, terms_of
 from foreframe.models.public_holidays import near_holidays
@@ -24,8 +24,8 @@ def covariate_effects(
     floored: np.ndarray,
     future: list[Covariate],
     place: str | None,
-) -> Stage:
-    """The stage for (rows, back) values. Effects may multiply only the `floored` (rows,)."""
+) -> Effect:
+    """The effect for (rows, back) values. Effects may multiply only the `floored` (rows,)."""
     columns = {one.name: stretch.news(one.name) for one in future}
     learned = slice(max(stretch.back - MOST_STEPS, 0), stretch.back)
     kinds = [kinds_of(one, columns[one.name][:, learned]) for one in future]
@@ -65,8 +65,8 @@ def covariate_effects(
                     parts[name][rows] += share * effect
     # The history was fitted, so what is left of it looks steadier than the future will be.
     # Choosing the terms flatters it about as much again as their coefficients do.
-    stage = Stage.of(parts, lifts)
-    return replace(stage, spreads=stage.factors * optimism[:, None] ** 2)
+    whole = Effect.of(parts, lifts)
+    return replace(whole, spreads=whole.factors * optimism[:, None] ** 2)
 
 
 def _joint_term(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from foreframe.core.calendar import DAY, YEAR
+from foreframe.models.decoder.effects.effect import Effect
 from foreframe.models.decoder.effects.special_days import special_days
-from foreframe.models.decoder.effects.stage import Stage
 from foreframe.models.decoder.effects.stretch import Stretch
 from foreframe.models.decoder.effects.yearly import yearly_cycle
 
@@ -15,8 +15,8 @@ _WHOLE_DAY = 0.75  # of the readings that a usual day has
 _ELASTIC = 0.4  # effects multiply where the changes grow with the level at least to this power
 
 
-def date_effects(stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> list[Stage]:
-    """The stage for (rows, back) values, if any row has such effects.
+def date_effects(stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> list[Effect]:
+    """The effect for (rows, back) values, if any row has such effects.
 
     They may multiply only the (rows,) that are `floored` at zero.
     """
@@ -49,7 +49,7 @@ def date_effects(stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> l
             by_step["year"][row] = np.interp(
                 times - 0.5, np.arange(days.shape[1]), parts["year"][row]
             )
-    return [Stage.of(by_step, np.where(multiplies, 0, np.nan))]
+    return [Effect.of(by_step, np.where(multiplies, 0, np.nan))]
 
 
 def _daily_means(stretch: Stretch, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,14 +12,14 @@ from foreframe.data.series import Cases, Covariate, Series
 from foreframe.models.decoder.effects.closures import closing_values, closure
 from foreframe.models.decoder.effects.covariates import covariate_effects
 from foreframe.models.decoder.effects.dates import date_effects
+from foreframe.models.decoder.effects.effect import Effect
 from foreframe.models.decoder.effects.leading import COMPARED, leading_effects
 from foreframe.models.decoder.effects.panel import Panel, study_times
 from foreframe.models.decoder.effects.partners import INDICATORS
 from foreframe.models.decoder.effects.pooling import Pooled
 from foreframe.models.decoder.effects.regression import MOST_STEPS
 from foreframe.models.decoder.effects.spreads import spread_effects
-from foreframe.models.decoder.effects.stage import Stage
-from foreframe.models.decoder.effects.stretch import Stretch, floored
+from foreframe.models.decoder.effects.stretch import Stretch, may_multiply
 from foreframe.models.decoder.effects.terms import Encoding
 from foreframe.models.decoder.rows import Windows, padded
 from foreframe.models.series.limits import measuring
@@ -36,7 +36,7 @@ class Remainder:
 
     places: np.ndarray  # (rows,) among those asked for
     values: np.ndarray  # (rows, back) what is left of their histories
-    stages: list[Stage]  # in the order in which they were taken out
+    effects: list[Effect]  # in the order in which they were taken out
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class EffectFinder:
             for found in replace(self, lead=False).remainders(rows, longest, ahead):
                 some, steps = rows[found.places], np.arange(-found.values.shape[1], ahead)
                 left = some.read(data, steps)
-                for stage in found.stages:
-                    left = stage.removed(left)
+                for effect in found.effects:
+                    left = effect.removed(left)
                 positions, series = some.cases.origins[:, None] + steps, some.cases.series
                 row, step = np.nonzero((positions >= 0) & (positions < data.lengths[series, None]))
                 values[data.offsets[series[row]] + positions[row, step], some.targets[row]] = left[
@@ -96,19 +96,19 @@ class EffectFinder:
         panel = replace(self, data=data)._panel(data.times(data.ends(), 0, 1).max())
         return tuple(map(panel.pooled, range(len(data.targets) * self._pools)))
 
-    def _removed(self, stretch: Stretch, panel: Panel | None) -> tuple[np.ndarray, list[Stage]]:
-        values, stages = stretch.history(), []
+    def _removed(self, stretch: Stretch, panel: Panel | None) -> tuple[np.ndarray, list[Effect]]:
+        values, effects = stretch.history(), []
         if self.regress:
             never_negative, future = (
-                floored(stretch, values, self._signed),
+                may_multiply(stretch, values, self._signed),
                 self._with_role("future"),
             )
 
-            def take_out(found: list[Stage]) -> None:
+            def take_out(found: list[Effect]) -> None:
                 nonlocal values
-                for stage in found:
-                    values = stage.removed(values)
-                    stages.append(stage)
+                for effect in found:
+                    values = effect.removed(values)
+                    effects.append(effect)
 
             for one in future:
                 column = stretch.column(one.name)
@@ -119,16 +119,16 @@ class EffectFinder:
             if self._pools and self.pooled != ():
                 target = int(stretch.rows.targets[0])
                 pooled = self.pooled[target] if self.pooled else cast(Panel, panel).pooled(target)
-                take_out(pooled.stages(stretch, values, never_negative))
+                take_out(pooled.effects(stretch, values, never_negative))
             if future or self.holidays:
                 take_out(
                     [covariate_effects(stretch, values, never_negative, future, self.holidays)]
                 )
-                take_out(spread_effects(values, stages[-1], stretch.period))
+                take_out(spread_effects(values, effects[-1], stretch.period))
             take_out(date_effects(stretch, values, never_negative))
-        return values, stages + (self._leading(stretch, values, panel) if self.lead else [])
+        return values, effects + (self._leading(stretch, values, panel) if self.lead else [])
 
-    def _leading(self, stretch: Stretch, values: np.ndarray, panel: Panel | None) -> list[Stage]:
+    def _leading(self, stretch: Stretch, values: np.ndarray, panel: Panel | None) -> list[Effect]:
         recent = Stretch(self.data, stretch.rows, min(stretch.back, COMPARED), 0)
         names: list[str] = []
         indicators: list[np.ndarray] = []

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from foreframe.core.metrics import known_mean
+from foreframe.models.decoder.effects.effect import Effect, combined
 from foreframe.models.decoder.effects.ridge import (
     Group,
     errors_of,
@@ -18,7 +19,6 @@ from foreframe.models.decoder.effects.ridge import (
     robust_weights,
     sparing_ridge,
 )
-from foreframe.models.decoder.effects.stage import Stage, combined
 from foreframe.models.decoder.effects.whitening import Lookback, filled_from, looked_back
 
 COMPARED = 2048  # the newest steps
@@ -73,8 +73,8 @@ def surprises(standard: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 def leading_effects(
     values: np.ndarray, indicators: np.ndarray, names: list[str], period: int, ahead: int
-) -> list[Stage]:
-    """The stage at the leads, from (rows, steps) values and (rows, names, steps) indicators.
+) -> list[Effect]:
+    """The effect at the leads, from (rows, steps) values and (rows, names, steps) indicators.
 
     As far as the indicators foretell a series, their forecast takes the place of the network's.
     """
@@ -102,7 +102,7 @@ def leading_effects(
         shifts[row, reach] = shares * alone + units[row] * added.sum(0)
         for place, part in zip(used, np.abs(added) + 1e-9, strict=True):
             parts[names[place]][row, reach] += part
-    return [Stage(factors, shifts, parts, spreads)]
+    return [Effect(factors, shifts, parts, spreads)]
 
 
 def _lags(own: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from foreframe.data.series import Cases, Covariate, Series
 from foreframe.models.decoder.effects.leading import COMPARED
 from foreframe.models.decoder.effects.partners import INDICATORS, MOST_COMPARED, Partners
 from foreframe.models.decoder.effects.pooling import Pooled
-from foreframe.models.decoder.effects.stretch import Stretch, floored
+from foreframe.models.decoder.effects.stretch import Stretch, may_multiply
 from foreframe.models.decoder.rows import Windows
 from foreframe.models.origins import steps_before
 
@@ -58,7 +58,9 @@ class Panel:
             np.sort(np.random.default_rng(0).permutation(len(cases))[: _MOST_POOLED // back])
         ]
         sample = Stretch(self.data, Windows(cases, np.full(len(cases), target)), back, 0)
-        return Pooled.of(sample, floored(sample, sample.history(), self.signed), self.covariates)
+        return Pooled.of(
+            sample, may_multiply(sample, sample.history(), self.signed), self.covariates
+        )
 
     def indicators(self, rows: Windows, back: int) -> np.ndarray:
         """(rows, INDICATORS, back): what each row's partners did before its origin."""

@@ -13,8 +13,8 @@ from foreframe.core.periods import calendar_periods
 from foreframe.data.series import Covariate
 from foreframe.errors import InputError
 from foreframe.models.decoder.effects.closures import closing_values, closure
+from foreframe.models.decoder.effects.effect import Effect
 from foreframe.models.decoder.effects.regression import Link, Regression
-from foreframe.models.decoder.effects.stage import Stage
 from foreframe.models.decoder.effects.stretch import Stretch
 from foreframe.models.decoder.effects.terms import Encoding, Kind, Term, kinds_of, terms_of
 
@@ -90,9 +90,9 @@ class Pooled:
         found = tuple(tuple(each[0].tolist()) for each in regression.solved(terms)[0])
         return replace(pooled, multiplies=bool(regression.chosen[0]), unit=unit, coefficients=found)
 
-    def stages(self, stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> list[Stage]:
+    def effects(self, stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> list[Effect]:
         """The panel's closures and effects for rows with these (rows, back) values."""
-        found: list[Stage] = []
+        found: list[Effect] = []
         if not self.coefficients:
             return found
         for one in self.columns:
@@ -106,7 +106,7 @@ class Pooled:
             effect = term.effect(np.tile(np.array(each, np.float32), (len(values), 1)))
             needed = (2 - readings / enough).clip(0, 1)
             parts[term.name] = parts.get(term.name, 0) + effect * units * needed
-        return [*found, Stage.of(parts, lifts)]
+        return [*found, Effect.of(parts, lifts)]
 
     def _terms(self, stretch: Stretch) -> tuple[list[Term], list[float]]:
         """The terms, and for each the readings after which a series needs it less and less."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from foreframe.core.metrics import known_mean
+from foreframe.models.decoder.effects.effect import Effect
 from foreframe.models.decoder.effects.regression import MOST_STEPS
 from foreframe.models.decoder.effects.ridge import Group, sparing_ridge
-from foreframe.models.decoder.effects.stage import Stage
 from foreframe.models.decoder.effects.terms import Encoding
 from foreframe.models.decoder.effects.whitening import Lookback, looked_back
 
@@ -13,8 +13,8 @@ _NARROWEST, _WIDEST = 0.5, 3.0
 _TURNS = 4  # of the week, over which a series' usual value at each place in it is taken
 
 
-def spread_effects(values: np.ndarray, effects: Stage, period: int) -> list[Stage]:
-    """The stage that evens out the spread of (rows, back) values, from which `effects` are out.
+def spread_effects(values: np.ndarray, effects: Effect, period: int) -> list[Effect]:
+    """The effect that evens out the spread of (rows, back) values, from which `effects` are out.
 
     The spread may follow the size of those effects. It is measured about the series' usual week.
     """
@@ -41,7 +41,7 @@ def spread_effects(values: np.ndarray, effects: Stage, period: int) -> list[Stag
     roots = (1 + (found[:, None] @ lines)[:, 0].astype(float)).clip(0)
     factors, parts = (roots**2).clip(_NARROWEST, _WIDEST), effects.parts.items()
     shifts = (1 - factors) * np.nan_to_num(usual)
-    return [Stage(factors, shifts, {name: np.abs(part) for name, part in parts})]
+    return [Effect(factors, shifts, {name: np.abs(part) for name, part in parts})]
 
 
 def _usual(values: np.ndarray, week: int, steps: int) -> np.ndarray:

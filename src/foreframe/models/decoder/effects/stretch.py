@@ -76,7 +76,7 @@ class Stretch:
         return np.asarray((self.local - MONDAY).astype(np.int64) / 1e6)
 
 
-def floored(stretch: Stretch, values: np.ndarray, signed: np.ndarray) -> np.ndarray:
+def may_multiply(stretch: Stretch, values: np.ndarray, signed: np.ndarray) -> np.ndarray:
     """(rows,) whose values were never negative, and are not among (series, targets) `signed`."""
     return np.asarray(
         ~(values < 0).any(1) & ~signed[stretch.rows.cases.series, stretch.rows.targets]

@@ -14,7 +14,7 @@ _LARGEST_LOG = 5.0  # no effect multiplies a series by more than about 150
 
 
 @dataclass(frozen=True)
-class Stage:
+class Effect:
     """`series = factors * remainder + shifts`. Arrays are (rows, steps), and end at the last lead.
 
     A factor of zero leaves nothing of the remainder, so there the remainder is unknown.
@@ -26,22 +26,22 @@ class Stage:
     spreads: np.ndarray | None = None  # take the place of `factors` for distances from the median
 
     @classmethod
-    def of(cls, parts: dict[str, np.ndarray], lifts: np.ndarray) -> "Stage":
+    def of(cls, parts: dict[str, np.ndarray], lifts: np.ndarray) -> "Effect":
         """From parts of `log(series + lift)`; or of the series itself where its lift is NaN."""
         total, adds = np.sum(list(parts.values()), 0, float), np.isnan(lifts)
         growth = np.expm1(np.where(adds, 0, total.clip(-_LARGEST_LOG, _LARGEST_LOG)))
         return cls(1 + growth, np.where(adds, total, lifts * growth), parts)
 
     def removed(self, values: np.ndarray) -> np.ndarray:
-        """The remainder of values that begin at the stage's first step."""
+        """The remainder of values that begin at the effect's first step."""
         factors, shifts = (each[:, : values.shape[1]] for each in (self.factors, self.shifts))
         return np.asarray((values - shifts) / np.where(factors > 0, factors, np.nan))
 
-    def last(self, steps: int) -> "Stage":
-        """The stage at its last steps."""
+    def last(self, steps: int) -> "Effect":
+        """The effect at its last steps."""
         parts = {name: part[:, -steps:] for name, part in self.parts.items()}
         spreads = self.factors if self.spreads is None else self.spreads
-        return Stage(self.factors[:, -steps:], self.shifts[:, -steps:], parts, spreads[:, -steps:])
+        return Effect(self.factors[:, -steps:], self.shifts[:, -steps:], parts, spreads[:, -steps:])
 
     def shares(self, remainder: np.ndarray) -> dict[str, np.ndarray]:
         """What each cause adds to this remainder, in the series' units."""
@@ -50,12 +50,12 @@ class Stage:
         return {name: part * unit for name, part in self.parts.items()}
 
 
-def combined(stages: list[Stage], shape: tuple[int, ...]) -> np.ndarray:
-    """The factors, shifts and spreads at the last steps of stages taken out in this order."""
+def combined(effects: list[Effect], shape: tuple[int, ...]) -> np.ndarray:
+    """The factors, shifts and spreads at the last steps of effects taken out in this order."""
     factors, shifts, spreads = np.ones(shape), np.zeros(shape), np.ones(shape)
-    for stage in (each.last(shape[1]) for each in stages):
-        shifts += factors * stage.shifts
-        factors, spreads = factors * stage.factors, spreads * np.asarray(stage.spreads)
+    for effect in (each.last(shape[1]) for each in effects):
+        shifts += factors * effect.shifts
+        factors, spreads = factors * effect.factors, spreads * np.asarray(effect.spreads)
     return np.stack([factors, shifts, spreads])
 
 
