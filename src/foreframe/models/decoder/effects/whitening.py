@@ -8,7 +8,6 @@ compared (prewhitening, as in Cochrane and Orcutt's method).
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
 
 from foreframe.models.decoder.effects.ridge import errors_of, least_squares, robust_weights
 
@@ -96,6 +95,8 @@ def whitened(
 ) -> np.ndarray:
     """Each line of a completed table, less what the filter predicts of it, and then less the
     `carried` share of what was left at the step before."""
+    from scipy.fft import irfft, next_fast_len, rfft  # slow to import; plain series need none
+
     steps = table.shape[2]
     taps = [lag + stride * np.arange(count) for lag, count, stride in lookbacks]
     size = next_fast_len(steps + 1 + max(each[-1] for each in taps), real=True)
