@@ -66,11 +66,8 @@ def test_under_torchrun_one_worker_writes_and_reports(tmp_path):
     table().to_csv(tmp_path / "a.csv", index=False)
     line = "foreframe fit a.csv --horizon 3 --model lstm --steps 4 --freq 1h --out m"
     done = torchrun(*line.split(), cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("wrote m"), done.stderr.count("fitting")) == (
-        0,
-        1,
-        1,
-    )
+    assert done.returncode == 0, done.stderr
+    assert (done.stderr.count("wrote m"), done.stderr.count("fitting")) == (1, 1)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "m"]
 
 

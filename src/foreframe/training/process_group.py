@@ -3,6 +3,7 @@
 import atexit
 import os
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,6 +13,7 @@ from foreframe.errors import InputError
 
 Value = TypeVar("Value")
 
+_SETTLING = 0.3  # seconds
 _PATIENCE = timedelta(minutes=10)  # for a worker that has gone silent; a dead one shows at once
 
 
@@ -87,4 +89,14 @@ def _make_group() -> None:
     if gpus := torch.cuda.device_count():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
     distributed.init_process_group("cpu:gloo,cuda:nccl" if gpus else "gloo", timeout=_PATIENCE)
-    atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
+    atexit.register(_leave_group)
+
+
+def _leave_group() -> None:
+    from torch import distributed
+
+    if distributed.is_initialized():
+        # The backend's threads need the interpreter to free the tensors of the last exchange.
+        # If it has begun to shut down by then, they abort the process.
+        time.sleep(_SETTLING)
+        distributed.destroy_process_group()
