@@ -50,6 +50,10 @@ def suffix_of(file: object) -> str:
 
 def suffix_by_content(path: Path) -> str | None:
     """A suffix for the format of maps that a file begins like. Some, as `gfs.f006`, have none."""
+    from foreframe.reading.tables.databases import is_database
+
+    if is_database(path):  # opening it would drop this process's locks on it
+        return None
     try:
         with path.open("rb") if path.is_file() else BytesIO() as file:  # a pipe would be used up
             start = file.read(8)
