@@ -26,7 +26,7 @@ from foreframe.models.series.limits import measuring
 
 _MOST_YEARS = 20, 4  # of days, and of shorter steps, in which dates are looked for
 _LONGEST = 2**20  # steps
-_BATCH_STEPS, _COVARIATE_COST = 400_000, 12  # each known-future covariate counts as so many series
+_BATCH_STEPS = 400_000  # of the series and their covariates together
 _FEWEST_TO_LEAD = 24  # steps
 
 
@@ -58,7 +58,7 @@ class EffectFinder:
         times, studied = study_times(self.data, rows.cases) if studies else ([None], 0 * backs)
         shares = self.related or self._pools
         keys = backs * len(self.data.targets) + rows.targets * shares
-        cost = 1 + _COVARIATE_COST * (len(self.names) + bool(self.holidays) + shares)
+        cost = 1 + len(self.names) + bool(self.holidays) + 4 * shares
         for number, time in enumerate(times):
             panel = None if time is None else self._panel(time)
             for key in np.unique(keys[studied == number]):
