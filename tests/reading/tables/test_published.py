@@ -276,7 +276,7 @@ def test_a_workbook_gives_its_visible_sheet_with_midnight_as_24(read, times_of, 
         hidden.hide()
     series = read(content.getvalue())
     assert series.values.T.tolist() == [LEVELS["weir"]]
-    assert times_of(series).equals(HOURS + pd.Timedelta("1h"))
+    assert list(times_of(series)) == list(HOURS + pd.Timedelta("1h"))
 
 
 def test_a_logger_that_gets_anothers_times_is_named(read):
