@@ -264,6 +264,17 @@ def test_a_day_that_stands_out_each_month_or_year_is_forecast(special, years, st
     np.testing.assert_allclose(found, y[-9 * steps :], atol=20)
 
 
+@pytest.mark.filterwarnings("error")
+def test_business_days_have_their_special_days_covariates_and_holidays():
+    days = pd.bdate_range("2022-01-03", "2024-10-18")
+    off = days.isin(pd.to_datetime(list(holidays.US(years=range(2022, 2025)))))
+    price = noise(1, len(days))
+    y = 100 + 150 * (days.day == 15) - 60 * off + 8 * price * (1 + (days.day_of_week == 4))
+    data = table(np.asarray(y + noise(0, len(days))), "B", days[0], price=price)
+    forecast, truth = hidden(data, 8, future="price", holidays="US")
+    np.testing.assert_allclose(forecast.to_pandas().forecast, truth, rtol=0.1, atol=5)
+
+
 def test_spikes_that_meet_by_chance_make_no_special_day():
     spikes = 50.0 * (np.random.default_rng(0).random((20, 1100)) < 0.03)
     parts = hidden(table(10 + spikes + noise(1, 20, 1100), "D"), 365)[0].explain()

@@ -7,6 +7,7 @@ import numpy as np
 
 from foreframe.core.calendar import DAY
 from foreframe.data.series import Covariate
+from foreframe.models.decoder.cycles import LONGEST_CALENDAR_STEP
 from foreframe.models.decoder.effects.effect import Effect
 from foreframe.models.decoder.effects.regression import MOST_STEPS, Link, Regression
 from foreframe.models.decoder.effects.stretch import Stretch
@@ -111,7 +112,7 @@ def _holiday_terms(
         np.zeros((len(targets), *stretch.wall.shape), np.float32),
     )
     days = stretch.local.astype("datetime64[D]")
-    if step > 1.4 * DAY:  # a week or a month, of which so many days are holidays
+    if step > LONGEST_CALENDAR_STEP:  # a week or a month, of which so many days are holidays
         length = round(step / DAY)
         within = np.arange(length) - (length - 1) * stretch.data.clock.labels_last_day
         held = near_holidays(place, days[..., None] + within)[..., 1].sum(2, dtype=np.float32)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foreframe.core.calendar import DAY, YEAR
+from foreframe.models.decoder.cycles import LONGEST_CALENDAR_STEP
 from foreframe.models.decoder.effects.effect import Effect
 from foreframe.models.decoder.effects.special_days import special_days
 from foreframe.models.decoder.effects.stretch import Stretch
@@ -21,7 +22,7 @@ def date_effects(stretch: Stretch, values: np.ndarray, floored: np.ndarray) -> l
     They may multiply only the (rows,) that are `floored` at zero.
     """
     step = stretch.data.clock.seconds
-    if not step <= 1.4 * DAY or stretch.back * step < FEWEST_DAYS * DAY:
+    if not step <= LONGEST_CALENDAR_STEP or stretch.back * step < FEWEST_DAYS * DAY:
         return []
     means, first = _daily_means(stretch, values)
     ahead = int(stretch.ahead * step / DAY) + 5

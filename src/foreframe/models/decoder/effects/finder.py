@@ -9,6 +9,7 @@ import numpy as np
 
 from foreframe.core.calendar import DAY, YEAR
 from foreframe.data.series import Cases, Covariate, Series
+from foreframe.models.decoder.cycles import LONGEST_CALENDAR_STEP
 from foreframe.models.decoder.effects.closures import closing_values, closure
 from foreframe.models.decoder.effects.covariates import covariate_effects
 from foreframe.models.decoder.effects.dates import date_effects
@@ -164,7 +165,11 @@ class EffectFinder:
     def _furthest(self) -> int:
         """The most steps of history that can add to the effects."""
         step = self.data.clock.seconds
-        years = _MOST_YEARS[step < DAY] * YEAR / step if self.regress and step <= 1.4 * DAY else 0
+        years = (
+            _MOST_YEARS[step < DAY] * YEAR / step
+            if self.regress and step <= LONGEST_CALENDAR_STEP
+            else 0
+        )
         return int(min(max(years, MOST_STEPS * self.regress, COMPARED), _LONGEST))
 
     @cached_property

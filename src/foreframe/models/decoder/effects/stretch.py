@@ -7,6 +7,7 @@ import numpy as np
 
 from foreframe.core.calendar import DAY, MONDAY, season
 from foreframe.data.series import Covariate, Series
+from foreframe.models.decoder.cycles import LONGEST_CALENDAR_STEP
 from foreframe.models.decoder.rows import Windows
 
 _SAME = 1e-11  # of a column's size: what rounding may leave between equal values of a sine
@@ -29,7 +30,7 @@ class Stretch:
     def period(self) -> int:
         """The day in steps, or for days the week; 1 for other steps."""
         step = self.data.clock.seconds
-        return season(step) if 60 <= step <= 1.4 * DAY else 1
+        return season(step) if 60 <= step <= LONGEST_CALENDAR_STEP else 1
 
     def history(self) -> np.ndarray:
         """(rows, back) values of the targets."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from foreframe.core.calendar import DAY, cyclic
 from foreframe.data.series import Covariate
+from foreframe.models.decoder.cycles import LONGEST_CALENDAR_STEP
 from foreframe.models.decoder.effects.whitening import Lookback, filled_from, looked_back
 
 Kind = Literal["switch", "number", "category"]
@@ -100,7 +101,7 @@ def cycles_of(wall: np.ndarray, step: float) -> list[np.ndarray]:
 
     `wall` holds (rows, steps) seconds on the local clock since a Monday's midnight.
     """
-    if not step <= 1.4 * DAY:
+    if not step <= LONGEST_CALENDAR_STEP:
         return []
     weekday = (wall // DAY).astype(int) % 7
     if step >= DAY:
